@@ -1,0 +1,94 @@
+"""The Pi's settings: the TOML file that people edit, and the calibration that `chair calibrate` writes."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+import click
+import msgspec
+from msgspec import Meta
+
+from pi_app.errors import UserError
+from pi_app.files import load_toml, validate, write_whole
+from pi_app.records import CameraCalibration, MotionCalibration, Record
+
+SYSTEM_CONFIG = Path("/etc/wheelchair-rl/chair.toml")
+CALIBRATION_FORMAT = 1
+
+
+class CameraConfig(Record):
+    source: int | str = 0  # a webcam's number or device, "picamera2", a video file or a stream's URL
+    detector: Literal["default", "thesis"] = "default"
+
+
+class DriveConfig(Record):
+    kind: Literal["arduino", "spidev"] = "arduino"
+    port: str = "auto"
+
+
+class ButtonsConfig(Record):
+    enabled: bool = False
+
+
+class SafetyConfig(Record):
+    rule: Literal["corridor", "thesis"] = "corridor"
+    max_stick: Annotated[float, Meta(ge=0.1, le=0.8)] = 0.8
+
+
+class JournalConfig(Record):
+    max_records: Annotated[int, Meta(ge=1000, le=100_000_000)] = 500_000
+
+
+class ChairConfig(Record):
+    data_dir: str = "~/.local/share/wheelchair-rl/chair"  # a relative path starts at the config file
+    camera: CameraConfig = CameraConfig()
+    drive: DriveConfig = DriveConfig()
+    buttons: ButtonsConfig = ButtonsConfig()
+    safety: SafetyConfig = SafetyConfig()
+    journal: JournalConfig = JournalConfig()
+
+    @property
+    def data(self) -> Path:
+        return Path(self.data_dir).expanduser()
+
+
+class Calibration(Record):
+    """What has been measured on this chair; None until it has."""
+
+    format: int = CALIBRATION_FORMAT
+    camera: CameraCalibration | None = None
+    motion: MotionCalibration | None = None
+
+
+config_option = click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    callback=lambda _context, _option, path: load_config(path),
+    help=f"The chair's settings. Default: {SYSTEM_CONFIG}, if it exists.",
+)
+
+
+def load_config(path: Path | None) -> ChairConfig:
+    if path is None and not SYSTEM_CONFIG.exists():
+        return ChairConfig()
+    path = path or SYSTEM_CONFIG
+    config = load_toml(path, ChairConfig)
+    return msgspec.structs.replace(config, data_dir=os.fspath(path.absolute().parent / config.data))
+
+
+def load_calibration(config: ChairConfig) -> Calibration:
+    path = config.data / "calibration.json"
+    if not path.exists():
+        return Calibration()
+    try:
+        table = msgspec.json.decode(path.read_bytes(), type=dict[str, object])
+    except msgspec.DecodeError as error:
+        raise UserError(f"{path} is damaged ({error}). Delete it and run `chair calibrate` again.") from None
+    if table.get("format") != CALIBRATION_FORMAT:
+        raise UserError(f"{path} has format {table.get('format')}, which this release cannot read. Upgrade it.")
+    return validate(table, Calibration, str(path))
+
+
+def save_calibration(config: ChairConfig, calibration: Calibration) -> None:
+    write_whole(config.data / "calibration.json", msgspec.json.format(msgspec.json.encode(calibration)))

@@ -1,0 +1,1 @@
+"""The camera, the DAC and the buttons, each behind a small Protocol."""

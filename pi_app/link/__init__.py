@@ -1,0 +1,1 @@
+"""The ZeroMQ client, the journal and the stored actors."""

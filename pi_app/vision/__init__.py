@@ -1,0 +1,1 @@
+"""Frames to readings: detectors, blindness and camera geometry."""

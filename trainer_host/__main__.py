@@ -1,0 +1,3 @@
+from trainer_host.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""BDPI and the driver that feeds it."""

@@ -1,0 +1,1 @@
+"""The simulated room, chair, camera, Arduino and operator."""
