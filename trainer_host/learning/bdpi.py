@@ -1,0 +1,157 @@
+"""Bootstrapped Dual Policy Iteration (Steckelmacher, 2020, chapter 3), with advice (§5.5) and masks (§4.4.2).
+
+Several critics, each a pair of Q-functions, learn off-policy from one buffer. One job draws a critic and a batch,
+trains the critic for a few iterations, and then moves the actor a little towards that critic's greedy policy.
+"""
+
+import functools
+import json
+import logging
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import msgspec
+import numpy as np
+
+from trainer_host.learning.actor import NetworkActor
+from trainer_host.learning.interface import Arrays, Episode
+from trainer_host.learning.model import Fit, Model
+from trainer_host.learning.replay import Batch, Replay
+from trainer_host.learning.settings import Settings
+
+ADVICE_EPSILON = 1e-6
+DIVERGED_RATIO = 100  # times the largest value that the rewards seen could add up to
+
+Critic = tuple[Fit, Fit]  # Qᴬ and Qᴮ
+
+# Handing a small job to a thread costs more than the job.
+jax.config.update("jax_cpu_enable_async_dispatch", False)  # type: ignore[no-untyped-call]
+log = logging.getLogger(__name__)
+
+
+def greedy(values: jax.Array, masks: jax.Array) -> jax.Array:
+    """Γ: all the probability on the best allowed action."""
+    return jax.nn.one_hot(jnp.where(masks, values, -jnp.inf).argmax(axis=1), values.shape[1])
+
+
+def critic_targets(q: jax.Array, next_a: jax.Array, next_b: jax.Array, batch: Batch, alpha: float) -> jax.Array:
+    """Equation 3.1: Qᴬ(s, a) + α (r + γ V(s') - Qᴬ(s, a)), with V(s') = min over A and B of Q(s', argmax Qᴬ(s'))."""
+    value = (jnp.minimum(next_a, next_b) * greedy(next_a, batch.next_masks)).sum(axis=1)
+    taken = jax.nn.one_hot(batch.actions, q.shape[1])
+    targets: jax.Array = q + alpha * taken * ((batch.rewards + batch.discounts * value)[:, None] - q)
+    return targets
+
+
+def actor_targets(policy: jax.Array, q: jax.Array, batch: Batch, settings: Settings) -> jax.Array:
+    """Equation 3.2: (1 - λ) π(s) + λ Γ(Q(s))."""
+    shown = settings.imitation * batch.demonstrated[:, None]
+    goal: jax.Array = (1 - shown) * greedy(q, batch.masks) + shown * jax.nn.one_hot(batch.actions, q.shape[1])
+    if settings.advice == "correction":  # Equation 5.3: Γ(Q(s)) (π(s) · advice) / (advice + ε).
+        goal *= (policy * batch.advice).sum(axis=1, keepdims=True) / (batch.advice + ADVICE_EPSILON)
+    return (1 - settings.actor_rate) * policy + settings.actor_rate * goal
+
+
+class Job:
+    """Algorithm 1 for one critic, compiled whole."""
+
+    def __init__(self, settings: Settings, observation_shape: tuple[int, ...], actions: int) -> None:
+        self.settings = settings
+        self.critic = Model(settings.critic, observation_shape, actions)
+        self.actor = Model(settings.actor, observation_shape, actions)
+        self.run = jax.jit(self._run)
+
+    def _run(self, critic: Critic, actor: Fit, batch: Batch) -> tuple[Critic, Fit, jax.Array]:
+        """Also gives the largest Q-value met, which is not finite if any weight is not."""
+        critic, q = self._train_critic(critic, batch)
+        actor = self._train_actor(actor, q, batch)
+        return critic, actor, jnp.abs(q).max() + 0 * sum(fit.weights.sum() for fit in (*critic, actor))
+
+    def _train_critic(self, critic: Critic, batch: Batch) -> tuple[Critic, jax.Array]:
+        model = self.critic
+        here, there = model.network.features(batch.observations), model.network.features(batch.next_observations)
+
+        def iterate(_: int, state: tuple[Critic, jax.Array]) -> tuple[Critic, jax.Array]:
+            (b, a), _q = state  # The swap.
+            next_a, next_b = model.outputs(a.weights, there), model.outputs(b.weights, there)
+            targets = critic_targets(model.outputs(a.weights, here), next_a, next_b, batch, self.settings.critic_rate)
+            return (model.fit(a, here, jnp.subtract, targets), b), targets
+
+        critic, q = jax.lax.fori_loop(0, self.settings.iterations, iterate, (critic, jnp.zeros_like(batch.advice)))
+        return critic, q if self.settings.pursue == "targets" else model.outputs(critic[0].weights, here)
+
+    def _train_actor(self, actor: Fit, q: jax.Array, batch: Batch) -> Fit:
+        model, settings = self.actor, self.settings
+        here = model.network.features(batch.observations)
+        offsets = jnp.zeros_like(q)
+        if settings.advice == "mixture":  # Equation 5.2: what pursues is the mixture that acts, before it is sharpened.
+            offsets = jnp.where(batch.masks, jnp.log(batch.advice + ADVICE_EPSILON) / settings.sharpness, -1e9)
+
+        def errors(logits: jax.Array, offsets: jax.Array, targets: jax.Array) -> jax.Array:
+            return jax.nn.softmax(logits + offsets) - targets
+
+        policy = jax.nn.softmax(model.outputs(actor.weights, here) + offsets)
+        return model.fit(actor, here, errors, offsets, actor_targets(policy, q, batch, settings))
+
+
+@functools.lru_cache(maxsize=8)
+def _shared_job(settings: bytes, observation_shape: tuple[int, ...], actions: int) -> Job:
+    """Learners that differ only in their seed compile once."""
+    return Job(msgspec.json.decode(settings, type=Settings), observation_shape, actions)
+
+
+class BDPILearner:
+    def __init__(self, settings: Settings, observation_shape: tuple[int, ...], actions: int, seed: int) -> None:
+        self._settings = settings
+        self._job = job = _shared_job(msgspec.json.encode(settings), observation_shape, actions)
+        self._rng = rng = np.random.default_rng(seed)
+        self._replay = Replay(settings, observation_shape, actions)
+        self._critics = [(job.critic.init(rng), job.critic.init(rng)) for _ in range(settings.critics)]
+        self._actor = job.actor.init(rng)
+        self._version = 0
+        self.diverged_jobs = 0
+
+    def observe(self, episode: Episode) -> None:
+        self._replay.observe(episode)
+
+    def update(self, count: int) -> None:
+        if self._replay.usable < self._settings.start_steps:
+            return
+        limit = DIVERGED_RATIO * (1 + self._replay.largest_reward) / (1 - self._settings.discount)
+        for _ in range(count):
+            index = self._rng.integers(len(self._critics))
+            critic, actor, largest = self._job.run(self._critics[index], self._actor, self._replay.sample(self._rng))
+            if float(largest) < limit:
+                self._critics[index], self._actor = critic, actor
+                self._version += 1
+                continue
+            if not self.diverged_jobs:
+                log.warning("A critic diverged, so its work is being dropped. Lower `critic.learning_rate`.")
+            self.diverged_jobs += 1
+
+    def actor(self) -> NetworkActor | None:
+        if not self._version:
+            return None
+        return NetworkActor(self._job.actor, self._actor.weights, self._settings.sharpness, self._version)
+
+    def save(self) -> Arrays:
+        fits = [fit for critic in self._critics for fit in critic]
+        return {
+            **{f"critics.{name}": np.stack([getattr(fit, name) for fit in fits]) for name in Fit._fields},
+            **{f"actor.{name}": np.stack([value]) for name, value in self._actor._asdict().items()},
+            **{f"replay.{name}": value for name, value in self._replay.save().items()},
+            "counts": np.array([self._version, self.diverged_jobs]),
+            "rng": np.frombuffer(json.dumps(self._rng.bit_generator.state).encode(), np.uint8),
+        }
+
+    def load(self, state: dict[str, Any]) -> None:
+        def fits(group: str) -> list[Fit]:
+            columns = (state[f"{group}.{name}"] for name in Fit._fields)
+            return [jax.device_put(Fit(*row)) for row in zip(*columns, strict=True)]
+
+        critics = fits("critics")
+        self._critics = list(zip(critics[::2], critics[1::2], strict=True))
+        (self._actor,) = fits("actor")
+        self._replay.load({name.removeprefix("replay."): value for name, value in state.items()})
+        self._version, self.diverged_jobs = state["counts"].tolist()
+        self._rng.bit_generator.state = json.loads(state["rng"].tobytes())

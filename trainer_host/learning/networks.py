@@ -1,0 +1,75 @@
+"""Kinds of network. Each maps a batch of observations to one number per action: Q-values or logits."""
+
+import math
+import pkgutil
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from trainer_host.learning.interface import Float32s
+from trainer_host.learning.onnx_graph import Graph
+from trainer_host.learning.settings import NetworkSettings
+
+# Each is called with its NetworkSettings, the shape of one observation and the number of actions.
+KINDS = {
+    "dense": "trainer_host.learning.networks:Dense",
+    "places": "trainer_host.learning.places:Places",
+}
+
+
+class Network(Protocol):
+    def init(self, rng: np.random.Generator) -> dict[str, Float32s]: ...
+
+    def features(self, observations: jax.Array) -> Any:
+        """The work that needs no weights, done once for each batch: arrays with one row per observation."""
+        ...
+
+    def apply(self, weights: Mapping[str, jax.Array], features: Any) -> jax.Array: ...
+
+    def onnx(self, graph: Graph, weights: Mapping[str, Float32s], observations: str) -> str:
+        """Add `features` and `apply` to the graph, and name the result."""
+        ...
+
+
+def make_network(settings: NetworkSettings, observation_shape: tuple[int, ...], actions: int) -> Network:
+    network: Network = pkgutil.resolve_name(KINDS[settings.kind])(settings, observation_shape, actions)
+    return network
+
+
+class Dense:
+    """Fully connected layers. With none hidden, over one-hot observations, it is a table."""
+
+    def __init__(self, settings: NetworkSettings, observation_shape: tuple[int, ...], actions: int) -> None:
+        self._settings = settings
+        self._layers = list(pairwise([math.prod(observation_shape), *settings.hidden, actions]))
+
+    def init(self, rng: np.random.Generator) -> dict[str, Float32s]:
+        weights = {}
+        for layer, (inputs, outputs) in enumerate(self._layers):
+            for name, shape in (f"weight{layer}", (inputs, outputs)), (f"bias{layer}", (outputs,)):
+                weights[name] = (rng.uniform(-1, 1, shape) / math.sqrt(inputs)).astype(np.float32)
+        return weights
+
+    def features(self, observations: jax.Array) -> jax.Array:
+        return (observations.reshape(len(observations), -1) - self._settings.input_centre) * self._settings.input_scale
+
+    def apply(self, weights: Mapping[str, jax.Array], features: jax.Array) -> jax.Array:
+        values = features
+        for layer in range(len(self._layers)):
+            if layer:
+                values = jnp.tanh(values) if self._settings.activation == "tanh" else jax.nn.relu(values)
+            values = values @ weights[f"weight{layer}"] + weights[f"bias{layer}"]
+        return values
+
+    def onnx(self, graph: Graph, weights: Mapping[str, Float32s], observations: str) -> str:
+        values = graph.node("Sub", graph.node("Flatten", observations), self._settings.input_centre)
+        values = graph.node("Mul", values, self._settings.input_scale)
+        for layer in range(len(self._layers)):
+            if layer:
+                values = graph.node(self._settings.activation.title(), values)
+            values = graph.node("Gemm", values, weights[f"weight{layer}"], weights[f"bias{layer}"])
+        return values

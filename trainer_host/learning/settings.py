@@ -1,0 +1,91 @@
+"""The learner's settings, and the presets. Nothing here needs JAX."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from pi_app.errors import UserError
+from pi_app.files import validate
+from pi_app.records import Fraction, Record
+
+Rate = Annotated[float, Meta(gt=0, le=1)]
+Repeats = Annotated[int, Meta(ge=1, le=1000)]
+Steps = Annotated[int, Meta(ge=1, le=10_000_000)]
+
+
+class NetworkSettings(Record):
+    """One network, and how it is fitted to its targets."""
+
+    kind: Literal["dense", "places"] = "dense"
+    hidden: Annotated[tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(max_length=8)] = (64,)
+    activation: Literal["tanh", "relu"] = "tanh"
+    input_centre: float = 0.0  # the network sees input_scale * (observation - input_centre)
+    input_scale: float = 1.0
+    learning_rate: Rate = 1e-3  # Adam's
+    gradient_steps: Repeats = 5  # towards each set of targets
+    options: dict[str, float] = {}  # noqa: RUF012 (msgspec copies it); what only one kind of network reads
+
+
+class Settings(Record):
+    critic: NetworkSettings = NetworkSettings()
+    actor: NetworkSettings = NetworkSettings(learning_rate=3e-4)
+    critics: Annotated[int, Meta(ge=1, le=256)] = 16
+    updates_per_step: Annotated[float, Meta(ge=0, le=1000)] = 1.0  # an update is one job: one critic, then the actor
+    start_steps: Steps = 600  # usable steps to gather before the first job
+    capacity: Steps = 200_000
+    batch: Annotated[int, Meta(ge=1, le=65_536)] = 256
+    iterations: Repeats = 2  # Nt
+    critic_rate: Rate = 0.3  # α
+    actor_rate: Rate = 0.1  # λ
+    discount: Annotated[float, Meta(ge=0, le=0.9999)] = 0.995  # γ
+    return_steps: Annotated[int, Meta(ge=1, le=100)] = 3
+    reward_scale: Annotated[float, Meta(gt=0)] = 1.0
+    bootstrap_time_limits: bool = True
+    pursue: Literal["targets", "fitted"] = "targets"  # whose greedy policy: equation 3.1's values, or the network's
+    advice: Literal["mixture", "correction", "acting only"] = "mixture"  # equation 5.2, 5.3, or neither
+    imitation: Fraction = 0.0  # on a demonstrated step, the person's share of what the actor pursues
+    sharpness: Annotated[float, Meta(ge=0.1, le=20)] = 2.0  # the exported actor's probabilities take this power
+
+    def __post_init__(self) -> None:
+        if self.start_steps > self.capacity:
+            raise ValueError("`start_steps` is above `capacity`, so learning would never start. Lower it")
+
+
+_THESIS_NETWORK = NetworkSettings(hidden=(512,), activation="relu", learning_rate=1e-4, gradient_steps=20)
+
+PRESETS = {
+    "fast": Settings(),
+    "thesis": Settings(
+        critic=_THESIS_NETWORK,
+        actor=_THESIS_NETWORK,
+        start_steps=2048,
+        capacity=20_000,
+        batch=2048,
+        critic_rate=0.1,
+        actor_rate=0.1,
+        discount=0.999,
+        return_steps=1,
+        bootstrap_time_limits=False,
+        advice="correction",
+        sharpness=1.0,
+    ),
+}
+
+
+def preset_settings(name: str, *overrides: Mapping[str, Any], source: str = "learner settings") -> Settings:
+    """A preset with tables of changes laid over it in turn, such as `{"critics": 8, "actor": {"hidden": [32]}}`."""
+    if name not in PRESETS:
+        raise UserError(f"There is no preset `{name}`. Use one of: {', '.join(PRESETS)}.")
+    return validate(merge(msgspec.to_builtins(PRESETS[name]), *overrides), Settings, source)
+
+
+def merge(*tables: Mapping[str, Any]) -> dict[str, Any]:
+    """Later tables win, key by key and at every depth."""
+    merged: dict[str, Any] = {}
+    for table in tables:
+        for key, value in table.items():
+            nested = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+            merged[key] = merge(merged[key], value) if nested else value
+    return merged
