@@ -52,12 +52,27 @@ class ChairConfig(Record):
         return Path(self.data_dir).expanduser()
 
 
+class JoystickCalibration(Record):
+    """The DAC's codes for one chair's stick. The defaults are the thesis's: 2.45 V at rest, 1.2 V either way."""
+
+    centre: Annotated[int, Meta(ge=1, le=254)] = 125
+    span: Annotated[int, Meta(ge=1, le=127)] = 61
+    invert_x: bool = False
+    invert_y: bool = False
+    ramp_milli_per_s: Annotated[int, Meta(ge=200, le=4000)] = 2000
+
+    def __post_init__(self) -> None:
+        if not self.span <= self.centre <= 255 - self.span:
+            raise ValueError("`centre` plus or minus `span` must stay within 0 to 255")
+
+
 class Calibration(Record):
     """What has been measured on this chair; None until it has."""
 
     format: int = CALIBRATION_FORMAT
     camera: CameraCalibration | None = None
     motion: MotionCalibration | None = None
+    joystick: JoystickCalibration | None = None  # for `spidev`; an Arduino keeps its own
 
 
 config_option = click.option(
