@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pi_app.errors import UserError
 from trainer_host.learning.interface import Float32s
 from trainer_host.learning.onnx_graph import Graph
 from trainer_host.learning.settings import NetworkSettings
@@ -45,7 +46,11 @@ class Dense:
 
     def __init__(self, settings: NetworkSettings, observation_shape: tuple[int, ...], actions: int) -> None:
         self._settings = settings
-        self._layers = list(pairwise([math.prod(observation_shape), *settings.hidden, actions]))
+        inputs = math.prod(observation_shape)
+        self._layers = list(pairwise([inputs, *settings.hidden, actions]))
+        self._centre, self._scale = np.array(settings.input_centre), np.array(settings.input_scale)
+        if {self._centre.size, self._scale.size} - {1, inputs}:
+            raise UserError(f"`input_centre` and `input_scale` do not fit {inputs} inputs. Give 1 or {inputs} numbers.")
 
     def init(self, rng: np.random.Generator) -> dict[str, Float32s]:
         weights = {}
@@ -55,7 +60,7 @@ class Dense:
         return weights
 
     def features(self, observations: jax.Array) -> jax.Array:
-        return (observations.reshape(len(observations), -1) - self._settings.input_centre) * self._settings.input_scale
+        return (observations.reshape(len(observations), -1) - self._centre) * self._scale
 
     def apply(self, weights: Mapping[str, jax.Array], features: jax.Array) -> jax.Array:
         values = features
@@ -66,8 +71,8 @@ class Dense:
         return values
 
     def onnx(self, graph: Graph, weights: Mapping[str, Float32s], observations: str) -> str:
-        values = graph.node("Sub", graph.node("Flatten", observations), self._settings.input_centre)
-        values = graph.node("Mul", values, self._settings.input_scale)
+        values = graph.node("Sub", graph.node("Flatten", observations), self._centre)
+        values = graph.node("Mul", values, self._scale)
         for layer in range(len(self._layers)):
             if layer:
                 values = graph.node(self._settings.activation.title(), values)

@@ -21,8 +21,8 @@ class NetworkSettings(Record):
     kind: Literal["dense", "places"] = "dense"
     hidden: Annotated[tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(max_length=8)] = (64,)
     activation: Literal["tanh", "relu"] = "tanh"
-    input_centre: float = 0.0  # the network sees input_scale * (observation - input_centre)
-    input_scale: float = 1.0
+    input_centre: float | tuple[float, ...] = 0.0  # the network sees input_scale * (observation - input_centre)
+    input_scale: float | tuple[float, ...] = 1.0  # each is one number, or one for each input
     learning_rate: Rate = 1e-3  # Adam's
     gradient_steps: Repeats = 5  # towards each set of targets
     options: dict[str, float] = {}  # noqa: RUF012 (msgspec copies it); what only one kind of network reads

@@ -1,0 +1,186 @@
+"""BDPI on a Gymnasium task, in the manner of Stable-Baselines3."""
+
+from collections.abc import Callable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import gymnasium
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pi_app.control.mixing import choose, mix
+from pi_app.errors import UserError
+from pi_app.files import write_whole
+from trainer_host.envs.defaults import gym_settings
+from trainer_host.envs.spaces import Coding, make_env
+from trainer_host.learning.driver import Driver
+from trainer_host.learning.interface import Actor, Float32s
+from trainer_host.learning.trail import Trail
+
+Advice = ArrayLike | Callable[[Any], ArrayLike] | None
+Env = gymnasium.Env[Any, Any]
+
+
+class Finished(NamedTuple):
+    episode: int  # from 1
+    steps: int  # the run's total so far
+    total_reward: float
+
+
+class Progress(msgspec.Struct):
+    """What a checkpoint needs beside the driver's own state."""
+
+    coding: Coding
+    rng: dict[str, Any]
+    started: int
+    returns: list[float]
+    advice: list[float] | None  # None for a function, which no file can hold
+
+
+class BDPI:
+    """An agent for a task with discrete actions, and Box or Discrete observations.
+
+    `env` is an environment or its id. `advice` is one weight per action, or a function from an observation to such
+    weights. `settings` changes the preset, as in `{"critics": 8}`. An `action_mask` in the task's `info` is obeyed.
+    """
+
+    def __init__(
+        self,
+        env: Env | str,
+        seed: int = 0,
+        preset: str = "fast",
+        advice: Advice = None,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        learner: str = "bdpi",
+    ) -> None:
+        env = make_env(env) if isinstance(env, str) else env
+        coding = Coding.of(env)
+        driver = Driver(learner, gym_settings(preset, env, settings or {}), coding.shape, coding.actions, seed)
+        self._assemble(env, coding, driver, advice, np.random.default_rng([seed, 1]))
+
+    def _assemble(
+        self, env: Env | None, coding: Coding, driver: Driver, advice: Advice, rng: np.random.Generator
+    ) -> None:
+        self.env = env
+        self.returns: list[float] = []  # of every finished episode
+        self._coding = coding
+        self._driver = driver
+        self._rng = rng
+        self._predict_rng = rng.spawn(1)[0]  # Asking for predictions must not change what is learned.
+        self._advice = (
+            advice if callable(advice) else self._checked(np.ones(coding.actions) if advice is None else advice)
+        )
+        self._started = 0
+        self._trail: Trail | None = None
+        self._actor: Actor | None = None
+
+    @property
+    def num_timesteps(self) -> int:
+        return self._driver.steps
+
+    def learn(self, steps: int) -> Self:
+        """Act and learn for `steps` more steps. An unfinished episode goes on at the next call."""
+        for _ in self.episodes(steps):
+            pass
+        return self
+
+    def episodes(self, steps: int) -> Iterator[Finished]:
+        """`learn`, yielding each episode as it finishes."""
+        if (env := self.env) is None:
+            raise UserError("This agent was loaded with no task. Use `BDPI.load(path, env)` to go on learning.")
+        for _ in range(steps):
+            trail = self._trail = self._trail or self._reset(env)
+            if self._actor is None or self._actor.takes_over == "step":
+                self._actor = self._driver.actor()
+            action = choose(self._mixed(self._actor, *trail.latest()), self._rng)
+            observation, reward, terminated, truncated, info = env.step(action + self._coding.first_action)
+            trail.add(action, float(reward), terminated, *self._state(observation, info))
+            finished = bool(terminated or truncated)
+            whole = self._actor.version if self._actor and self._actor.takes_over == "episode" else None
+            episode = trail.episode(finished, whole)
+            self._driver.observe(episode)
+            self._driver.catch_up()
+            if finished:
+                self._trail = None
+                self.returns.append(trail.total_reward)
+                yield Finished(len(self.returns), self._driver.steps, trail.total_reward)
+
+    def predict(
+        self,
+        observation: Any,
+        state: None = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: ArrayLike | None = None,
+    ) -> tuple[Any, None]:
+        """The action, or an array of them for a batch, and None where a recurrent state would be."""
+        batched = self._coding.is_batch(observation)
+        observations = list(observation) if batched else [observation]
+        masks = np.broadcast_to(
+            True if action_masks is None else action_masks, (len(observations), self._coding.actions)
+        )
+        actor, rng = self._driver.actor(), None if deterministic else self._predict_rng
+        actions = [
+            choose(self._mixed(actor, *self._state(one, {"action_mask": mask})), rng) + self._coding.first_action
+            for one, mask in zip(observations, masks, strict=True)
+        ]
+        return np.array(actions) if batched else actions[0], None
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Everything needed to go on learning, as one safetensors file."""
+        advice = None if callable(self._advice) else self._advice.tolist()
+        progress = Progress(self._coding, dict(self._rng.bit_generator.state), self._started, self.returns, advice)
+        self._driver.save(Path(path), {"agent": msgspec.json.encode(progress).decode()})
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], env: Env | str | None = None, advice: Advice = None) -> Self:
+        """With `env` it can go on learning, from a new episode. Advice that was a function must be given again."""
+        driver, extra = Driver.open(Path(path))
+        if "agent" not in extra:
+            raise UserError(f"{path} was not saved by `BDPI.save`. Resume a chair's run with `chair-trainer serve`.")
+        progress = msgspec.json.decode(extra["agent"], type=Progress)
+        env = make_env(env) if isinstance(env, str) else env
+        if env is not None and Coding.of(env) != progress.coding:
+            raise UserError(f"{path} was trained on a task with other observations or actions. Give the same task.")
+        if advice is None and progress.advice is None:
+            raise UserError(f"{path} was trained with a function as advice. Pass it again as `advice`.")
+        agent = cls.__new__(cls)
+        agent._assemble(
+            env, progress.coding, driver, progress.advice if advice is None else advice, np.random.default_rng(0)
+        )
+        agent._rng.bit_generator.state = progress.rng
+        agent._started, agent.returns = progress.started, progress.returns
+        return agent
+
+    def export_onnx(self, path: str | PathLike[str]) -> None:
+        """The actor, from a float32 batch `observation` (one-hot if Discrete) to `probabilities`, before advice."""
+        if (actor := self._driver.actor()) is None:
+            needed = self._driver.recipe.settings.start_steps
+            raise UserError(f"Nothing is learned yet: learning starts at step {needed}. Call `learn` for longer.")
+        write_whole(Path(path), actor.to_onnx({"format": "1"}))
+
+    def _reset(self, env: Env) -> Trail:
+        # A seed for every episode lets a loaded agent meet the same ones as an agent that never stopped.
+        state = self._state(*env.reset(seed=int(self._rng.integers(1 << 31))))
+        self._started += 1
+        self._actor = None
+        return Trail(self._started - 1, *state)
+
+    def _state(self, observation: Any, info: dict[str, Any]) -> tuple[Float32s, Float32s, NDArray[np.bool_]]:
+        advice = self._checked(self._advice(observation)) if callable(self._advice) else self._advice
+        mask = np.asarray(info.get("action_mask", np.ones(self._coding.actions)), bool)
+        # A task may allow nothing once it is over.
+        return self._coding.encode(observation), advice, mask if mask.any() else ~mask
+
+    def _checked(self, advice: ArrayLike) -> Float32s:
+        weights = np.asarray(advice, np.float32)
+        if weights.shape != (self._coding.actions,) or weights.min() < 0 or not 0 < weights.sum() < np.inf:
+            raise UserError(f"`advice` is {weights}. Give {self._coding.actions} weights, none negative and not all 0.")
+        return weights if abs(weights.sum() - 1) < 1e-6 else weights / weights.sum()
+
+    @staticmethod
+    def _mixed(actor: Actor | None, observation: Float32s, advice: Float32s, mask: ArrayLike) -> NDArray[np.float64]:
+        return mix(actor.probabilities(observation[None])[0] if actor else 1.0, advice, mask)

@@ -1,0 +1,1 @@
+"""Studies: settings by seeds, run on local processes and compared."""

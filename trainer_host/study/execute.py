@@ -1,0 +1,70 @@
+"""Running a study's runs on local processes, and keeping each result as it comes."""
+
+import multiprocessing.connection
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from pi_app.files import write_whole
+from pi_app.records import Record
+from trainer_host.study.plan import Outcome, Run, runner
+
+
+class Result(Record):
+    format: Literal[1]
+    run: Run
+    outcome: Outcome
+    cpu_s: float
+    error: str | None = None  # why it crashed: it counts as a failure, and is tried again next time
+
+
+def stored(run: Run, folder: Path) -> Result | None:
+    try:
+        result = msgspec.json.decode(_path(run, folder).read_bytes(), type=Result)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None
+    return None if result.error else result
+
+
+def execute(runs: list[Run], folder: Path, workers: int) -> Iterator[Result]:
+    """Yield results as they finish, each already on disk."""
+    context = multiprocessing.get_context("spawn")  # JAX does not survive a fork.
+    lifeline, held = context.Pipe(duplex=False)
+    # `held` closes first, which ends the workers however this process leaves: even a kill closes it.
+    with ProcessPoolExecutor(workers, context, _start_worker, (lifeline,)) as pool, held:
+        futures = {pool.submit(_perform, msgspec.json.encode(run)): run for run in runs}
+        for future in as_completed(futures):
+            run = futures[future]
+            if error := future.exception():
+                result = Result(1, run, Outcome([], [], None), 0.0, f"{type(error).__name__}: {error}")
+            else:
+                result = msgspec.json.decode(future.result(), type=Result)
+            write_whole(_path(run, folder), msgspec.json.encode(result))
+            yield result
+
+
+def _path(run: Run, folder: Path) -> Path:
+    return folder / "runs" / f"{run.key}.json"
+
+
+def _start_worker(lifeline: multiprocessing.connection.Connection) -> None:
+    def leave_with_parent() -> None:
+        multiprocessing.connection.wait([lifeline])
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+
+
+def _perform(encoded: bytes) -> bytes:
+    run = msgspec.json.decode(encoded, type=Run)
+    started_s = time.process_time()
+    outcome = runner(run.command).perform(run.options, run.stop_early)
+    return msgspec.json.encode(Result(1, run, outcome, time.process_time() - started_s))

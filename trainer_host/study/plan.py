@@ -1,0 +1,96 @@
+"""A study file, and the runs that it stands for."""
+
+import hashlib
+import itertools
+import math
+import pkgutil
+from pathlib import Path
+from typing import Annotated, Any, Literal, Protocol
+
+import msgspec
+from msgspec import Meta
+
+from pi_app.errors import UserError
+from pi_app.files import load_toml
+from pi_app.records import Name, Record
+from trainer_host.learning.settings import merge
+
+MAX_RUNS = 10_000
+
+Command = Literal["sim", "gym"]
+Table = dict[str, Any]
+
+
+class StudyFile(Record):
+    """A run is `base`, one combination of the values in `each`, and one of `variants`, laid over one another."""
+
+    command: Command
+    base: Table = {}  # noqa: RUF012 (msgspec copies it)
+    each: dict[str, Annotated[list[Any], Meta(min_length=1)]] = {}  # noqa: RUF012
+    variants: dict[Name, Table] = {}  # noqa: RUF012
+    stop_early: bool = False  # end a run once its verdict is known
+
+
+class Run(Record):
+    command: Command
+    variant: str
+    case: Table  # its values from `each`
+    options: Table
+    stop_early: bool
+
+    @property
+    def label(self) -> str:
+        return " ".join([self.variant, *(f"{key}={value}" for key, value in self.case.items())])
+
+    @property
+    def key(self) -> str:
+        """Editing the study file repeats only the runs that the edit changes."""
+        content = msgspec.json.encode([self.command, self.options, self.stop_early], order="sorted")
+        return hashlib.sha256(content).hexdigest()[:16]
+
+
+class Outcome(Record):
+    """What came of a run."""
+
+    steps: list[int]  # the run's total at the end of each episode
+    returns: list[float]
+    learned_episode: int | None  # counting from 1
+    holds: bool | None = None  # None if it did not learn, ended too soon to say, or has no such test
+    contacts: int | None = None
+
+    @property
+    def learned_steps(self) -> int | None:
+        return self.steps[self.learned_episode - 1] if self.learned_episode else None
+
+
+class Runner(Protocol):
+    """The module that runs one command's runs."""
+
+    MEAN_OF: int
+
+    def check(self, options: Table, source: str) -> None: ...
+
+    def perform(self, options: Table, stop_early: bool) -> Outcome: ...
+
+
+def runner(command: Command) -> Runner:
+    module: Runner = pkgutil.resolve_name(f"trainer_host.study.{command}_runs")
+    return module
+
+
+def plan(path: Path) -> list[Run]:
+    """Every run of a study, checked. Variants take turns, so that a study cut short still compares them."""
+    study = load_toml(path, StudyFile)
+    variants = study.variants or {path.stem: {}}
+    if (count := len(variants) * math.prod(map(len, study.each.values()))) > MAX_RUNS:
+        raise UserError(f"{path} asks for {count:,} runs. Split it into studies of at most {MAX_RUNS:,}.")
+    runs = []
+    for values in itertools.product(*study.each.values()):
+        case = dict(zip(study.each, values, strict=True))
+        for name, changes in variants.items():
+            if clash := case.keys() & changes.keys():
+                raise UserError(f"{path}: `{min(clash)}` is in both `each` and variant `{name}`. Remove one.")
+            options = merge(study.base, case, changes)
+            runner(study.command).check(options, f"{path}, variant `{name}`")
+            runs.append(Run(study.command, name, case, options, study.stop_early))
+    return runs
