@@ -15,6 +15,8 @@ from pi_app.records import CameraCalibration, MotionCalibration, Record
 SYSTEM_CONFIG = Path("/etc/wheelchair-rl/chair.toml")
 CALIBRATION_FORMAT = 1
 
+Pin = Annotated[int, Meta(ge=2, le=27)]  # a GPIO number, not a position on the header
+
 
 class CameraConfig(Record):
     source: int | str = 0  # a webcam's number or device, "picamera2", a video file or a stream's URL
@@ -24,10 +26,19 @@ class CameraConfig(Record):
 class DriveConfig(Record):
     kind: Literal["arduino", "spidev"] = "arduino"
     port: str = "auto"
+    watchdog_pin: Pin = 25  # for `spidev`, as is the next
+    stop_loop_pin: Pin = 24
 
 
 class ButtonsConfig(Record):
     enabled: bool = False
+    start_pin: Pin = 5
+    stop_pin: Pin = 6
+    good_pin: Pin = 13
+    bad_pin: Pin = 19
+    goal_pin: Pin = 26
+    led_pin: Pin = 16
+    buzzer_pin: Pin = 20
 
 
 class SafetyConfig(Record):
@@ -72,7 +83,7 @@ class Calibration(Record):
     format: int = CALIBRATION_FORMAT
     camera: CameraCalibration | None = None
     motion: MotionCalibration | None = None
-    joystick: JoystickCalibration | None = None  # for `spidev`; an Arduino keeps its own
+    joystick: JoystickCalibration | None = None  # An Arduino drives by its own copy, in EEPROM.
 
 
 config_option = click.option(

@@ -19,8 +19,10 @@ SILENT = "The Arduino does not answer. Check its USB cable, or run `make flash`.
 RESET = "The Arduino restarted while driving. Check its USB cable and the power supply."
 REFUSED = "The Arduino disarmed by itself. Check its USB cable."
 STOPPING = "The chair is still stopping. Wait a moment."
+STOP_LOOP = "The stop loop opened. Release the stop switch, or plug the tether back in."
+SLOW_RAMP = "The Arduino brakes more slowly than the chair was calibrated for. Run `chair calibrate joystick`."
 FAULTS = {
-    b"LOOP": "The stop loop opened. Release the stop switch, or plug the tether back in.",
+    b"LOOP": STOP_LOOP,
     b"EEPROM": "The Arduino's joystick settings are damaged. Run `chair calibrate joystick`.",
     b"TIMEOUT": "The Arduino had no command for 200 ms, and stopped the chair. Run `chair doctor`.",
     b"HANG": "The Arduino's firmware hung, and its watchdog stopped the chair. Check the power supply.",
@@ -31,10 +33,12 @@ _ARMED = DriveState(ready=False, armed=True)
 
 
 class Arduino:
-    def __init__(self, port: Port) -> None:
+    def __init__(self, port: Port, ramp_per_s: float | None = None) -> None:
+        """With `ramp_per_s`, an Arduino that would brake more slowly than that is never ready."""
         self.report: Report | None = None  # the latest answer, while the Arduino keeps answering
         self.joystick: JoystickCalibration | None = None  # once `ask_joystick` has been answered
         self._port = port
+        self._ramp_per_s = ramp_per_s
         self._partial = b""
         self._seq = 0
         self._unanswered: dict[int, float] = {}  # when each line was sent, oldest first
@@ -54,8 +58,7 @@ class Arduino:
         if self._unanswered and now_s - next(iter(self._unanswered.values())) > SILENCE_S:
             self._forget(self._silence, now_s)
         if now_s - self._sent_s >= (ASK_EVERY_S if self.report or self._heard else RETRY_EVERY_S):
-            unwanted = self.report and self.report.state in (b"ARMED", b"DRIVING") and not self._engaged
-            self._request(b"STOP" if unwanted else b"STATUS", now_s)
+            self._request(self._question(), now_s)
         return self._state()
 
     def arm(self, now_s: float) -> None:
@@ -91,13 +94,22 @@ class Arduino:
     def _engaged(self) -> bool:
         return self._phase in ("arming", "armed")
 
+    def _question(self) -> bytes:
+        if self._engaged or not self.report:
+            return b"STATUS"
+        if self.report.state in (b"ARMED", b"DRIVING"):
+            return b"STOP"
+        return b"GET" if self._ramp_per_s and not self.joystick else b"STATUS"
+
     def _state(self) -> DriveState:
         if self._loss:
             return self._loss
         if self._engaged:
             return _ARMED if self._phase == "armed" else _ARMING
-        if not self.report:
+        if not self.report or (self._ramp_per_s and not self.joystick):
             return DriveState(False, False, problem=self._port.problem or self._silence)
+        if self._ramp_per_s and self.joystick and self.joystick.ramp_milli_per_s < round(self._ramp_per_s * 1000):
+            return DriveState(False, False, problem=SLOW_RAMP)
         if self.report.state == b"IDLE" and self._phase == "off":
             return _READY
         blocked = self.report.state == b"BLOCKED"
@@ -141,7 +153,7 @@ class Arduino:
             self._lose(FAULTS.get(reply.fault, REFUSED), now_s)
 
     def _forget(self, problem: str, now_s: float) -> None:
-        self.report = None
+        self.report = self.joystick = None
         self._unanswered.clear()
         if self._engaged:
             self._lose(problem, now_s)

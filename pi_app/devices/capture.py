@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from pi_app.devices.camera import Pictures
-from pi_app.devices.holders import holders_of
+from pi_app.devices.finding import holders_of
 from pi_app.errors import UserError
 from pi_app.vision.sight import Image
 

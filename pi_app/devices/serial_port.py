@@ -8,29 +8,16 @@ import threading
 from pathlib import Path
 
 import serial
-from serial.tools import list_ports
 
-from pi_app.devices.holders import holder_of
+from pi_app.devices.finding import find_port, holder_of
 from pi_app.devices.serial_line import BAUD
 from pi_app.errors import UserError
 
-BRIDGE_VENDORS = {0x2341: "Arduino", 0x2A03: "Arduino", 0x0403: "FTDI", 0x1A86: "CH340", 0x10C4: "CP210x"}
 REOPEN_EVERY_S = 0.5
 
 
 class PortBusyError(UserError):
     """Another program holds the port."""
-
-
-def find_port(name: str) -> str:
-    if name != "auto":
-        return name
-    found = sorted(port.device for port in list_ports.comports() if port.vid in BRIDGE_VENDORS)
-    if not found:
-        raise UserError("No Arduino was found. Plug it in with a USB cable that carries data, or set `drive.port`.")
-    if len(found) > 1:
-        raise UserError(f"{' and '.join(found)} could each be the Arduino. Name one in `drive.port`.")
-    return found[0]
 
 
 def connect(name: str) -> serial.Serial:
