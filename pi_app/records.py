@@ -1,6 +1,6 @@
 """The types that both ends share: set-up, the operator's interface, and the facts that a run is made of."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, dataclass_transform
 
 import msgspec
 from msgspec import Meta
@@ -22,9 +22,12 @@ ActionIndex = Annotated[int, Meta(ge=0, lt=64)]
 Mode = Literal["idle", "auto", "manual", "fault"]
 EpisodeKind = Literal["training", "demonstration", "evaluation", "deployed"]
 Ending = Literal["goal", "arrived", "time limit", "stop", "operator lost", "boxed in", "fault", "interrupted"]
+BackupState = Literal["clear", "slowing", "stopping", "turning"]
+Chooser = Literal["actor", "advice", "person"]
 Fault = Literal["camera", "drive", "stop loop", "stuck", "restart", "storage"]
 
 
+@dataclass_transform(frozen_default=True)
 class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Immutable, and checked field by field when it is decoded."""
 
@@ -104,6 +107,26 @@ class Task(Record):
             raise ValueError("`advice` needs one probability for each action, not all zero")
 
 
+class Arrival(Record):
+    """How a deployed route knows that it is there, learned from the episodes that ended at the goal."""
+
+    time_limit_s: Annotated[float, Meta(gt=0, le=20_000)]
+    weights: tuple[float, ...]  # of the observation; it has arrived once their sum passes the threshold
+    threshold: float
+
+
+class ActorCard(Record):
+    """What an actor's ONNX metadata says of it, as JSON under the key `wheelchair_rl`."""
+
+    format: int
+    version: Count
+    takes_over: Literal["step", "episode"]
+    task: Task
+    setup: Setup
+    probe: tuple[Fraction, ...]  # its output on `actor.probe_observation`
+    arrival: Arrival | None = None
+
+
 # The operator's interface.
 
 Verb = Literal["start", "stop", "good", "bad", "undo", "goal", "discard", "clear", "route", "drive", "release", "here"]
@@ -147,7 +170,7 @@ class Status(Record):
     probabilities: tuple[Fraction, ...] = ()
     readings: Readings | None = None
     stick: Stick = CENTRE
-    backup: Literal["clear", "slowing", "stopping", "turning"] = "clear"
+    backup: BackupState = "clear"
     frames_per_s: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
 
 
@@ -170,7 +193,7 @@ class Sent(NamedTuple):
     duration_s: Seconds
     x: Axis
     y: Axis
-    by: Literal["actor", "advice", "person", "backup"]
+    by: Chooser | Literal["backup"]
 
 
 class Step(Fact):
@@ -179,11 +202,10 @@ class Step(Fact):
     index: Count
     readings: Readings
     action: ActionIndex  # as proposed
-    by: Literal["actor", "advice", "person"]
+    by: Chooser
     actor: Count | None  # its version
     sent: tuple[Sent, ...]
     backup_s: Seconds  # spent stopped or steered by the backup policy
-    next_readings: Readings
     sighted: bool = True  # false if the camera failed at any point
 
     @property
@@ -194,6 +216,7 @@ class Step(Fact):
 class End(Fact):
     ending: Ending
     steps: Count
+    readings: Readings | None  # the last, unless the camera had failed
     unsound_from_s: Seconds | None = None  # steps that reach past this time are not learned from
 
 

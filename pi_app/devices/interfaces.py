@@ -55,3 +55,10 @@ class Panel(Protocol):
     def show(self, status: Status, image: Image | None) -> None:
         """Called on every tick, with the picture when there is a new one."""
         ...
+
+
+class Storage(Protocol):
+    @property
+    def problem(self) -> str:
+        """Why facts and faults cannot be kept just now, and the fix; or nothing."""
+        ...

@@ -1,0 +1,104 @@
+"""A stick is safe if the chair could hold it a moment longer and then brake without touching anything."""
+
+import cmath
+
+import numpy as np
+
+from pi_app.control.motion import Motion, MotionModel, Odometer
+from pi_app.control.surroundings import Points, Surroundings
+from pi_app.records import READINGS, Setup, Stick
+from pi_app.vision.geometry import CameraGeometry
+from pi_app.vision.sight import HEIGHT_PX, Floats, Sight
+
+MARGIN_M = 0.06  # all round the chair
+OVERRUN_M = 0.08  # and further along its way, for errors of range and of calibration
+OPEN_WAY_M = 0.5
+FULL_FORWARD = Stick(0.0, 0.8)
+# Shares of the stick, and how long each must be safe to hold. The shortest is the longest wait for the next frame,
+# with time to send it. The others are longer, so that the chair slows well before it has to stop.
+SHARES_AND_HOLDS_S = ((1.0, 0.5), (0.7, 0.4), (0.45, 0.3), (0.25, 0.2))
+
+
+class CorridorRule:
+    def __init__(self, setup: Setup) -> None:
+        chair = setup.motion
+        self._setup = setup
+        self._model = MotionModel(chair)
+        self._corner_m = min(chair.corner_radius_m, chair.width_m / 2, (chair.front_m + chair.rear_m) / 2)
+        self._middle_m = (chair.front_m - chair.rear_m) / 2
+        self._half_core_m = ((chair.front_m + chair.rear_m) / 2 - self._corner_m, chair.width_m / 2 - self._corner_m)
+        body_m = abs(complex(*self._half_core_m)) + self._corner_m + abs(self._middle_m)
+        travel_m = abs(self._swept(self._model.steady(Stick(0, 1)), Stick(0, 1), SHARES_AND_HOLDS_S[0][1])[-1].place_m)
+        self._reach_m = body_m + max(travel_m, OPEN_WAY_M) + MARGIN_M
+        self._surroundings = Surroundings(setup, sight_m=self._reach_m + 0.5, memory_m=body_m + 0.8)
+        self._seen_m: Points = np.zeros(READINGS, complex)
+        self._near_m: Points = np.zeros(0, complex)
+        self._motion = Motion()
+        self._least_m: Floats | None = None
+
+    def look(self, sight: Sight, odometer: Odometer) -> None:
+        taken_at = odometer.at(sight.arrived_s - self._setup.camera.latency_s)
+        self._seen_m = self._surroundings.in_view(sight.readings)
+        self._surroundings.see(self._seen_m, taken_at)
+        points_m = self._surroundings.around(odometer.motion)
+        self._near_m = points_m[abs(points_m) < self._reach_m]
+        self._motion, self._least_m = odometer.at_worst(), None
+
+    def safe_share(self, stick: Stick) -> float:
+        """The most of `stick` that is safe, on the same curve, or 0."""
+        if not len(self._near_m):
+            return 1.0
+        for share, hold_s in SHARES_AND_HOLDS_S:
+            if self._is_clear(self._swept(self._motion, Stick(stick.x * share, stick.y * share), hold_s)):
+                return share
+        return 0.0
+
+    def way_is_open(self) -> bool:
+        return self._is_clear([Motion(complex(OPEN_WAY_M * part / 6)) for part in range(1, 7)])
+
+    def open_side(self) -> float:
+        room_m = np.minimum(abs(self._seen_m), 3.0)
+        return -1.0 if room_m[: READINGS // 2].sum() > room_m[READINGS // 2 :].sum() else 1.0
+
+    def regions(self, stick: Stick | None = None) -> list[Floats]:
+        """Polygons in pixels, for the speed and curve of `stick`: where an obstacle brakes, and where it slows."""
+        stick = stick if stick and stick.y > 0 else FULL_FORWARD
+        chair, geometry = self._setup.motion, CameraGeometry(self._setup.camera)
+        front_corners_m = chair.front_m + MARGIN_M + np.array([1j, -1j]) * (chair.width_m / 2 + MARGIN_M)
+        polygons = []
+        for share, hold_s in SHARES_AND_HOLDS_S[-1], SHARES_AND_HOLDS_S[0]:
+            path = self._swept(self._model.steady(stick), Stick(stick.x * share, stick.y * share), hold_s)
+            sides_m = np.array([p.place_m + front_corners_m * cmath.rect(1, p.heading_rad) for p in path])
+            sides_m = np.vstack([front_corners_m - MARGIN_M, sides_m])
+            outline_m = np.concatenate([sides_m[:, 0], sides_m[::-1, 1]]) - chair.front_m
+            ahead_m = np.maximum(outline_m.real + self._setup.camera.behind_front_m, 0)
+            column_px, row_px = geometry.to_picture(ahead_m, outline_m.imag)
+            polygons.append(np.stack([column_px, np.minimum(row_px, 2 * HEIGHT_PX)], axis=1))
+        return polygons
+
+    def _swept(self, motion: Motion, stick: Stick, hold_s: float) -> list[Motion]:
+        path = self._model.path(motion, stick, hold_s)
+        path += self._model.stopping_path(path[-1])
+        if stick.y > 0:
+            rest = path[-1]
+            path.append(Motion(rest.place_m + cmath.rect(OVERRUN_M, rest.heading_rad), rest.heading_rad))
+        return path
+
+    def _is_clear(self, path: list[Motion]) -> bool:
+        gaps_m = self._gaps_m(path)
+        if (gaps_m >= MARGIN_M).all():
+            return True
+        # Something is within the margin. The chair may still leave it, but come no closer than braking would bring it.
+        if self._least_m is None:
+            self._least_m = np.minimum(MARGIN_M, self._gaps_m(self._model.stopping_path(self._motion)) - 1e-4)
+        return bool((gaps_m >= self._least_m).all())
+
+    def _gaps_m(self, path: list[Motion]) -> Floats:
+        """How close each obstacle comes to the chair's outline, a rounded box. It is negative inside."""
+        poses = np.array([(pose.place_m, cmath.rect(1, -pose.heading_rad)) for pose in path])
+        local_m = (self._near_m - poses[:, :1]) * poses[:, 1:]
+        along_m = abs(local_m.real - self._middle_m) - self._half_core_m[0]
+        across_m = abs(local_m.imag) - self._half_core_m[1]
+        outside_m = np.hypot(np.maximum(along_m, 0), np.maximum(across_m, 0))
+        gaps_m: Floats = (outside_m + np.minimum(np.maximum(along_m, across_m), 0)).min(axis=0) - self._corner_m
+        return gaps_m

@@ -1,0 +1,100 @@
+"""Routes and their actors, checked and kept on the chair so that it drives with no trainer."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from pi_app.control.actor import ActorRefused, OnnxActor, digest_of
+from pi_app.control.routes import Route, Routes
+from pi_app.files import write_whole
+from pi_app.link.messages import MALFORMED, Blob, Offer
+from pi_app.records import Record, Setup, Task
+
+ROUTE_FORMAT = 1
+MAX_ROUTES = 100
+log = logging.getLogger(__name__)
+
+
+class StoredRoute(Record):
+    format: int
+    offer: Offer
+    models: dict[str, bytes]  # by digest
+
+
+def blob_of(model: bytes | None) -> Blob | None:
+    return Blob(digest_of(model), len(model)) if model else None
+
+
+def checked_route(offer: Offer, models: Mapping[str, bytes], setup: Setup) -> Route:
+    """Raises ActorRefused unless everything on offer fits this chair."""
+
+    def load(blob: Blob | None, task: Task | None) -> OnnxActor | None:
+        if blob is None:
+            return None
+        actor = OnnxActor(models.get(blob.digest, b""), blob.digest)
+        # An advisor gave its own route's advice; it need only see and act as this route does.
+        actor.check_fit(task or msgspec.structs.replace(offer.task, advice=actor.card.task.advice), setup)
+        return actor
+
+    route = Route(offer.task, load(offer.actor, offer.task), offer.purpose == "deploy", load(offer.advisor, None))
+    if route.deployed and not (route.actor and route.actor.card.arrival):
+        raise ActorRefused("it has no way to tell that it has arrived, so it cannot be deployed")
+    return route
+
+
+class Shelf:
+    def __init__(self, data_dir: Path, setup: Setup) -> None:
+        self.routes = Routes()
+        self.refusal = ""
+        self._folder, self._setup = data_dir / "routes", setup
+        self._unsaved: dict[str, StoredRoute] = {}
+        for path in sorted(self._folder.glob("*.route")):
+            self._restore(path)
+
+    def take(self, offer: Offer, models: Mapping[str, bytes]) -> None:
+        """A refused offer leaves the last good actor driving."""
+        name, known = offer.task.route, self.routes.known
+        try:
+            if offer.purpose == "train" and name in known and known[name].deployed:
+                raise ActorRefused("the route is deployed. Withdraw it first")
+            if name not in known and len(known) >= MAX_ROUTES:
+                raise ActorRefused(f"the chair already keeps {MAX_ROUTES} routes")
+            self.routes.put(checked_route(offer, models, self._setup))
+        except ActorRefused as error:
+            self._refuse(name, error)
+            return
+        self.refusal = ""
+        self._unsaved[name] = StoredRoute(ROUTE_FORMAT, offer, dict(models))
+
+    def save(self, everything: bool) -> None:
+        """Training actors change every few seconds, which would wear the card out, so they can wait."""
+        for name, stored in list(self._unsaved.items()):
+            if everything or stored.offer.purpose != "train" or not self._path(name).exists():
+                write_whole(self._path(name), msgspec.msgpack.encode(stored))
+                del self._unsaved[name]
+
+    def _path(self, name: str) -> Path:
+        return self._folder / f"{digest_of(name.encode())[:16]}.route"
+
+    def _restore(self, path: Path) -> None:
+        try:
+            stored = msgspec.msgpack.decode(path.read_bytes(), type=StoredRoute)
+        except MALFORMED as error:
+            log.warning("%s cannot be read (%s), so it is left out. The trainer sends its route again.", path, error)
+            return
+        try:
+            if stored.format != ROUTE_FORMAT:
+                raise ActorRefused(f"it has format {stored.format}. Upgrade wheelchair-rl")
+            self.routes.put(checked_route(stored.offer, stored.models, self._setup))
+        except ActorRefused as error:
+            # Still deployed, so that a press of start is refused and does not set off exploring.
+            self.routes.put(Route(stored.offer.task, deployed=stored.offer.purpose == "deploy"))
+            self._refuse(stored.offer.task.route, error)
+
+    def _refuse(self, route: str, error: ActorRefused) -> None:
+        refusal = f"The chair refused the actor for {route!r}: {error}."[:1000]
+        if refusal != self.refusal:
+            log.warning("%s", refusal)
+        self.refusal = refusal
