@@ -19,8 +19,8 @@ class GymRun(Record):
     seed: Count = 0
     preset: str = "fast"
     learner: str = "bdpi"
-    settings: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
-    env_options: dict[str, Any] = {}  # noqa: RUF012
+    settings: dict[str, Any] = {}
+    env_options: dict[str, Any] = {}
     advice: tuple[float, ...] | None = None
     episodes: Annotated[int, Meta(ge=1)] | None = None  # stop here, if `steps` has not come first
     target: float | None = None  # it has learned when the mean of its last MEAN_OF returns reaches this

@@ -25,7 +25,7 @@ class NetworkSettings(Record):
     input_scale: float | tuple[float, ...] = 1.0  # each is one number, or one for each input
     learning_rate: Rate = 1e-3  # Adam's
     gradient_steps: Repeats = 5  # towards each set of targets
-    options: dict[str, float] = {}  # noqa: RUF012 (msgspec copies it); what only one kind of network reads
+    options: dict[str, float] = {}
 
 
 class Settings(Record):

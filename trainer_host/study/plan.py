@@ -25,9 +25,9 @@ class StudyFile(Record):
     """A run is `base`, one combination of the values in `each`, and one of `variants`, laid over one another."""
 
     command: Command
-    base: Table = {}  # noqa: RUF012 (msgspec copies it)
-    each: dict[str, Annotated[list[Any], Meta(min_length=1)]] = {}  # noqa: RUF012
-    variants: dict[Name, Table] = {}  # noqa: RUF012
+    base: Table = {}
+    each: dict[str, Annotated[list[Any], Meta(min_length=1)]] = {}
+    variants: dict[Name, Table] = {}
     stop_early: bool = False  # end a run once its verdict is known
 
 

@@ -1,0 +1,78 @@
+"""A run's pictures: its learning curve and, from the simulator, the routes driven."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from pi_app.records import Witness
+from trainer_host.sim.world import World
+from trainer_host.store.run import RunStore
+from trainer_host.store.story import Result
+from trainer_host.training.ranking import WINDOW
+
+BLUE, ORANGE = "#1f5fbf", "#d9730d"
+
+
+def curve_figure(results: Sequence[Result]) -> Figure:
+    figure = Figure((7.5, 4), layout="constrained")
+    axes = figure.subplots()
+    minutes = np.cumsum([result.driven_s for result in results]) / 60
+    returns = np.array([result.total for result in results])
+    shown = np.array([result.kind == "demonstration" for result in results], bool)
+    own = returns[~shown]
+    axes.plot(minutes[~shown], own, "o", color=BLUE, alpha=0.35, markersize=5, label="episode")
+    means = [own[max(0, end - WINDOW) : end].mean() for end in range(1, len(own) + 1)]
+    axes.plot(minutes[~shown], means, color=BLUE, linewidth=2, label=f"mean of the last {WINDOW}")
+    if shown.any():
+        axes.plot(minutes[shown], returns[shown], "D", color=ORANGE, label="demonstration")
+    axes.set(xlabel="minutes driven", ylabel="return", title="Learning curve", xlim=(0, None))
+    axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="lower right")
+    return figure
+
+
+def routes_figure(witnesses: Sequence[tuple[int, Witness]]) -> Figure | None:
+    """None unless the run was simulated: a real chair does not know where it is."""
+    world = next((msgspec.json.decode(w.world, type=World) for _, w in witnesses if w.world), None)
+    if world is None:
+        return None
+    width_m, depth_m = world.size
+    figure = Figure((10, min(9, 1.3 + 8.5 * depth_m / width_m)), layout="constrained")
+    axes = figure.subplots()
+    for number, (x0, y0, x1, y1) in enumerate(world.zones, 1):
+        shade = 1 - 0.25 * number / len(world.zones)
+        axes.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, facecolor=(shade, 0.97, shade), edgecolor="white"))
+    for x0, y0, x1, y1 in world.obstacles:
+        axes.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, facecolor="#4a4f57"))
+    colours = ScalarMappable(Normalize(1, max(2, witnesses[-1][0])), "plasma_r")
+    for number, witness in witnesses:
+        if witness.path_m:
+            x, y = np.array(witness.path_m).T
+            axes.plot(
+                x, y, "-o", markevery=[-1], markersize=4, linewidth=1.1, color=colours.to_rgba(np.array([number]))[0]
+            )
+    title = "Routes driven. A greener zone is nearer the goal, and a dot ends each episode."
+    axes.set(xlim=(0, width_m), ylim=(0, depth_m), aspect="equal", xlabel="metres", title=title)
+    figure.colorbar(colours, ax=axes, label="episode", shrink=0.7, format="%d")
+    return figure
+
+
+def draw_run(store: RunStore) -> list[Path]:
+    """Into the run's folder."""
+    results = store.results()
+    figures = {
+        "curve.png": curve_figure(results) if results else None,
+        "routes.png": routes_figure(list(store.facts(Witness))),
+    }
+    for name, figure in figures.items():
+        if figure:
+            figure.savefig(store.folder / name, dpi=120)
+    return [store.folder / name for name, figure in figures.items() if figure]

@@ -1,0 +1,109 @@
+"""The chair and the trainer in one process, taking turns. One seed gives one result."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import numpy as np
+from msgspec import Meta
+
+from pi_app.control.actor import OnnxActor, digest_of
+from pi_app.control.controller import Limits
+from pi_app.control.pilot import decide
+from pi_app.records import CameraCalibration, Count, Fraction, MotionCalibration, Record, Setup, Step
+from trainer_host.presets import Request, find_preset, make_plan
+from trainer_host.sim.operator import Manner
+from trainer_host.sim.rig import Rig, Sensing
+from trainer_host.sim.simulation import Simulation
+from trainer_host.sim.world import World, load_world
+from trainer_host.store.folder import locked, require_same, settle_plan
+from trainer_host.store.run import RunStore
+from trainer_host.store.story import Result
+from trainer_host.training.trainer import EXCHANGE_STEPS, RouteTrainer
+
+CHAIR = "simulated"
+CHECKPOINT_STEPS = 2000
+
+
+class SimRun(Request):
+    world: str = "office-a"  # a file, or the name of a world that comes with the simulator
+    steps: Annotated[int, Meta(ge=1, le=10_000_000)] = 3000
+    sensing: Sensing = "camera"
+    demos: Count = 0
+    missed_presses: Fraction = 0.0
+    wrong_presses: Fraction = 0.0
+    camera: CameraCalibration = CameraCalibration()
+    motion: MotionCalibration = MotionCalibration()
+
+
+class Scene(Record):
+    """What must stay the same when a simulated run is resumed."""
+
+    world: World
+    sensing: Sensing
+
+
+def run_sim(run: SimRun, folder: Path | None = None, source: str = "sim") -> Iterator[Result]:
+    """Yields each episode once it is stored. With no `folder`, nothing is kept."""
+    cv2.setNumThreads(1)
+    world = load_world(run.world)
+    plan = make_plan(Request(run.preset, run.learner, run.seed, run.task, run.settings), source)
+    rig = Rig(world, run.sensing, run.seed, Setup(camera=run.camera, motion=run.motion))
+    with ExitStack() as stack:
+        is_kept = folder is not None
+        folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        stack.enter_context(locked(folder))
+        store = stack.enter_context(closing(RunStore.for_writing(folder)))
+        store.outlive_kills_only()
+        plan, scene = settle_plan(store, plan), Scene(world, run.sensing)
+        require_same(store, store.note("scene", Scene) or scene, scene)
+        store.set_note("scene", scene)
+        manner = Manner(run.demos, run.missed_presses, run.wrong_presses)
+        limits = Limits(find_preset(run.preset).rule)
+        simulation = Simulation(rig, plan.task, limits, manner, run.seed, store.episode_count())
+        yield from _teach(simulation, RouteTrainer(store, plan), run, is_kept)
+
+
+def _teach(simulation: Simulation, trainer: RouteTrainer, run: SimRun, is_kept: bool) -> Iterator[Result]:
+    store = trainer.store
+    steps = saved_steps = store.step_count()
+    reported = store.episode_count()
+    rng = np.random.default_rng([run.seed, steps, 1 << 34])
+
+    def exchange() -> bytes | None:
+        store.append(CHAIR, simulation.entries)
+        simulation.entries.clear()
+        while trainer.absorb():
+            trainer.driver.catch_up()
+        trainer.driver.catch_up()
+        if model := trainer.actor_model():
+            simulation.routes.put(simulation.routes.chosen._replace(actor=OnnxActor(model, digest_of(model))))
+        return model
+
+    model = exchange()
+    while steps < run.steps or (
+        simulation.controller.episodes.latest and not simulation.controller.episodes.latest.closed
+    ):
+        known = len(simulation.entries)
+        decision = simulation.run()
+        steps += sum(isinstance(entry.fact, Step) for entry in simulation.entries[known:])
+        if decision and steps >= run.steps:
+            simulation.loop.shut_down(simulation.rig.now_s)
+        elif decision:
+            simulation.act(decide(decision, rng))
+            if steps % EXCHANGE_STEPS:
+                continue
+        model = exchange()
+        if trainer.episode_ended:
+            trainer.keep_actors(model if is_kept else None)
+            yield from (result for result in store.results() if result.episode > reported)
+            reported = store.episode_count()
+        if is_kept and steps - saved_steps >= max(CHECKPOINT_STEPS, steps // 10):
+            trainer.checkpoint()
+            saved_steps = steps
+    if is_kept:
+        trainer.keep_actors(model)
+        trainer.checkpoint()

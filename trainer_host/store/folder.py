@@ -1,0 +1,44 @@
+"""Taking a run folder for oneself, and holding it to the plan that it was started with."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import filelock
+
+from pi_app.errors import UserError
+from pi_app.records import Record
+from trainer_host.presets import Plan
+from trainer_host.store.run import RunStore
+
+
+@contextmanager
+def locked(folder: Path, name: str = "trainer.lock", wait_s: float = 0) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / name)
+    try:
+        lock.acquire(timeout=wait_s)
+    except filelock.Timeout:
+        raise UserError(f"Another trainer is using {folder}. Stop it, or choose another folder.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def require_same(store: RunStore, stored: Record, asked: Record) -> None:
+    for field in asked.__struct_fields__:
+        was, now = getattr(stored, field), getattr(asked, field)
+        if was != now:
+            shown = f"another `{field}`" if isinstance(was, Record) else f"`{field}` = {was!r}, not {now!r}"
+            raise UserError(f"{store.folder} was started with {shown}. Use the same again, or choose another folder.")
+
+
+def settle_plan(store: RunStore, asked: Plan) -> Plan:
+    """A new run takes `asked`. An old one keeps its own, and refuses a different request."""
+    stored = store.note("plan", Plan)
+    if stored is None:
+        store.set_note("plan", asked)
+        return asked
+    require_same(store, stored.request, asked.request)
+    return stored

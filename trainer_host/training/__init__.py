@@ -1,0 +1,1 @@
+"""From a run folder's facts to a learner, and from the learner to actors."""

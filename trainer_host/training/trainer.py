@@ -1,0 +1,104 @@
+"""Teaches one route's learner from its run folder. It reads the log, and writes only the files derived from it."""
+
+import logging
+from itertools import count, groupby
+
+from pi_app.control.actor import OnnxActor, digest_of
+from pi_app.control.observation import observation_size
+from pi_app.errors import UserError
+from pi_app.files import write_whole
+from pi_app.records import Setup, Step
+from trainer_host.learning.driver import Driver
+from trainer_host.presets import Plan
+from trainer_host.store.run import RunStore
+from trainer_host.training.cards import export_actor
+from trainer_host.training.ranking import best_episode
+from trainer_host.training.transcript import Transcript
+
+EXCHANGE_STEPS = 5  # between one actor and the next
+FEATURES = "1"  # Raise it when facts give other transitions than before: checkpoints are then made again from the log.
+log = logging.getLogger(__name__)
+
+
+class RouteTrainer:
+    def __init__(self, store: RunStore, plan: Plan) -> None:
+        self.store, self.plan = store, plan
+        self.driver = self._new_driver()
+        self.steps_read = 0
+        self.last_id = 0
+        self._transcripts: dict[int, Transcript] = {}
+        self._unsaved_episodes: list[int] = []
+        start = store.latest_start()
+        self._setup = start.setup if start else Setup()
+        advisor = store.advisor_path.read_bytes() if store.advisor_path.exists() else None
+        self._advisor = OnnxActor(advisor, digest_of(advisor)).probabilities if advisor else None
+        if store.checkpoint_path.exists():
+            self._resume()
+
+    def absorb(self, limit: int = 1000) -> bool:
+        """Show the learner up to `limit` new records. False if there were none."""
+        rows = self.store.rows_after(self.last_id, limit)
+        for number, group in groupby(rows, lambda row: row.number):
+            transcript = self._transcripts.get(number) or self._read_again(number)
+            was_closed = transcript.story.closed
+            for row in group:
+                self.last_id = row.id
+                self.steps_read += isinstance(row.fact, Step)
+                if row.seq > transcript.story.last_seq:
+                    transcript.story.add(row.seq, row.fact)
+                else:  # It fills a hole.
+                    transcript = self._read_again(number)
+            self._setup = transcript.story.start.setup if transcript.story.start else self._setup
+            if episode := transcript.episode():
+                self.driver.observe(episode)
+            if transcript.story.closed and not was_closed:
+                self._unsaved_episodes.append(number)
+        return bool(rows)
+
+    def actor_model(self) -> bytes | None:
+        actor = self.driver.actor()
+        return export_actor(actor, self.plan.task, self._setup) if actor else None
+
+    @property
+    def episode_ended(self) -> bool:
+        """Since `keep_actors` was last called."""
+        return bool(self._unsaved_episodes)
+
+    def keep_actors(self, model: bytes | None) -> None:
+        """The latest, one for each episode that has ended, and the best of those."""
+        ended, self._unsaved_episodes = self._unsaved_episodes, []
+        if model is None:
+            return
+        write_whole(self.store.actor_path, model)
+        if ended and not self.store.episode_actor_path(ended[-1]).exists():
+            write_whole(self.store.episode_actor_path(ended[-1]), model)
+        if ended and (best := best_episode(self.store)):
+            write_whole(self.store.best_path, self.store.episode_actor_path(best).read_bytes())
+
+    def checkpoint(self) -> None:
+        place = {"last_id": str(self.last_id), "steps_read": str(self.steps_read)}
+        self.driver.save(
+            self.store.checkpoint_path, place | {"log": self.store.fingerprint(self.last_id), "features": FEATURES}
+        )
+
+    def _new_driver(self) -> Driver:
+        request, task = self.plan.request, self.plan.task
+        return Driver(request.learner, self.plan.settings, (observation_size(task),), len(task.actions), request.seed)
+
+    def _resume(self) -> None:
+        path = self.store.checkpoint_path
+        try:
+            extra = self.driver.load(path)
+            if (extra["log"], extra["features"]) != (self.store.fingerprint(int(extra["last_id"])), FEATURES):
+                raise UserError(f"{path} was made from another log, or by another release.")
+            self.last_id, self.steps_read = int(extra["last_id"]), int(extra["steps_read"])
+        except (ValueError, KeyError) as error:
+            aside = next(p for n in count(1) if not (p := path.with_name(f"{path.name}.unusable-{n}")).exists())
+            path.rename(aside)
+            log.warning("%s It is now %s, and the route is learned again from its stored steps.", error, aside.name)
+            self.driver = self._new_driver()
+
+    def _read_again(self, number: int) -> Transcript:
+        transcript = Transcript(self.store.story(number, self.last_id), self.plan.task, self._advisor)
+        self._transcripts = {**dict(list(self._transcripts.items())[-1:]), number: transcript}
+        return transcript
