@@ -70,7 +70,10 @@ class Renderer:
     def draw(self, camera_pose: Pose, extra_boxes: Sequence[Box] = ()) -> Image:
         image = np.empty((HEIGHT_PX, WIDTH_PX, 3), np.uint8)
         self._draw_floor(image, camera_pose)
-        self._draw_uprights(image, camera_pose, extra_boxes)
+        up_m, face_column = self._uprights(camera_pose, extra_boxes)
+        face_row = np.clip(up_m * np.float32(FACE_TEXELS / FACE_PERIOD_M), 0, FACE_TEXELS - 2)
+        paint = cv2.remap(self._faces, face_column, face_row, cv2.INTER_LINEAR)
+        cv2.copyTo(paint, (up_m >= 0).view(np.uint8), image[: len(up_m)])
         cv2.GaussianBlur(image, (3, 3), 0.55, dst=image)
         cv2.multiply(image, self._vignette, dst=image, scale=1 / 255)
         start = self._rng.integers(4 * image.size)
@@ -78,6 +81,11 @@ class Renderer:
         cv2.add(image, brighter, dst=image)
         cv2.subtract(image, darker, dst=image)
         return image
+
+    def blocked(self, camera_pose: Pose, extra_boxes: Sequence[Box] = ()) -> NDArray[np.bool_]:
+        """Which pixels are not floor: the truth that a detector is measured against."""
+        up_m, _ = self._uprights(camera_pose, extra_boxes)
+        return np.pad(up_m >= 0, ((0, HEIGHT_PX - len(up_m)), (0, 0)))
 
     def _draw_floor(self, image: Image, pose: Pose) -> None:
         cos, sin = math.cos(pose.heading), math.sin(pose.heading)
@@ -97,7 +105,8 @@ class Renderer:
                 borderMode=cv2.BORDER_REFLECT,
             )
 
-    def _draw_uprights(self, image: Image, pose: Pose, extra_boxes: Sequence[Box]) -> None:
+    def _uprights(self, pose: Pose, extra_boxes: Sequence[Box]) -> tuple[Texture, Texture]:
+        """For the rows that can show one: how high up each pixel meets a face, and at which column of its texture."""
         distance_m, face_column, clears_above = self._cast(pose, extra_boxes)
         _, foot_rows = self._geometry.to_picture(distance_m[0] * np.cos(self._bearings), np.zeros(1))
         rows = int(np.clip(foot_rows.max() + 2, 1, HEIGHT_PX))
@@ -106,9 +115,7 @@ class Renderer:
         for steepest in clears_above:
             hit = hit + RAYS * (slope > steepest.take(ray, mode="clip"))
         up_m = distance_m.take(hit, mode="clip") * slope + np.float32(self._height_m)
-        face_row = np.clip(up_m * np.float32(FACE_TEXELS / FACE_PERIOD_M), 0, FACE_TEXELS - 2)
-        paint = cv2.remap(self._faces, face_column.take(hit, mode="clip"), face_row, cv2.INTER_LINEAR)
-        cv2.copyTo(paint, (up_m >= 0).view(np.uint8), image[:rows])
+        return up_m, face_column.take(hit, mode="clip")
 
     def _cast(self, pose: Pose, extra_boxes: Sequence[Box]) -> tuple[Texture, Texture, Texture]:
         """What each ray crosses, near to far and ending at a wall: its distance, its column of the face textures, and

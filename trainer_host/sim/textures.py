@@ -30,11 +30,10 @@ def tinted(shade: Texture, bgr: object) -> Texture:
 def slabs(rng: np.random.Generator, size: int, across: int, down: int, stagger: bool) -> tuple[Texture, Texture]:
     """A random number for each tile or plank, and each texel's distance to the nearest joint."""
     length, width = size // across, size // down
-    rows, columns = np.arange(size)[:, None], np.arange(size)[None, :]
-    shifts = rng.integers(size, size=down) * stagger
-    columns = (columns + shifts[rows // width]) % size
-    tones = rng.standard_normal((down, across), np.float32)[rows // width, columns // length]
-    return tones, np.minimum(rows % width, columns % length).astype(np.float32)
+    columns = (np.arange(size) + rng.integers(size, size=(down, 1)) * stagger) % size
+    tones = np.take_along_axis(rng.standard_normal((down, across), np.float32), columns // length, axis=1)
+    to_end = (columns % length).astype(np.float32).repeat(width, axis=0)
+    return tones.repeat(width, axis=0), np.minimum(to_end, np.arange(size, dtype=np.float32)[:, None] % width)
 
 
 def floor_texture(floor: Floor, rng: np.random.Generator) -> Texture:
