@@ -46,6 +46,11 @@ class Request(Record):
     task: Table = {}
     settings: Table = {}
 
+    @property
+    def request(self) -> "Request":
+        """Without whatever a subclass adds."""
+        return Request(self.preset, self.learner, self.seed, self.task, self.settings)
+
 
 class Plan(Record):
     """A request worked out in full. A run keeps it, so a later release's presets do not change the run."""

@@ -50,7 +50,7 @@ def run_sim(run: SimRun, folder: Path | None = None, source: str = "sim") -> Ite
     """Yields each episode once it is stored. With no `folder`, nothing is kept."""
     cv2.setNumThreads(1)
     world = load_world(run.world)
-    plan = make_plan(Request(run.preset, run.learner, run.seed, run.task, run.settings), source)
+    plan = make_plan(run.request, source)
     rig = Rig(world, run.sensing, run.seed, Setup(camera=run.camera, motion=run.motion))
     with ExitStack() as stack:
         is_kept = folder is not None
