@@ -18,7 +18,7 @@ extern "C" {
 }
 
 constexpr int kCyclesPerUs = 16;
-constexpr int kSpcr = 0x4C, kMcusr = 0x54, kDdrd = 0x2A, kPortd = 0x2B;
+constexpr int kSpcr = 0x4C, kMcusr = 0x54, kDdrd = 0x2A, kPortd = 0x2B, kWdtcsr = 0x60, kWdie = 0x40;
 
 // What the chair's wires show, logged at each update of the DAC and each move of the relay.
 struct Sample {
@@ -110,11 +110,6 @@ Nano* nano_open(const char* path) {
   return nano;
 }
 
-void nano_close(Nano* nano) {
-  avr_terminate(nano->avr);
-  delete nano;
-}
-
 void nano_run_until(Nano* nano, uint64_t at_us) {
   avr_t* avr = nano->avr;
   avr_irq_t* input = nano->irq(AVR_IOCTL_UART_GETIRQ('0'), UART_IRQ_INPUT);
@@ -176,5 +171,7 @@ void nano_hang(Nano* nano, bool interrupts) {
   avr->flash[avr->pc] = 0xFF;
   avr->flash[avr->pc + 1] = 0xCF;
   avr->sreg[S_I] = interrupts;
+  // The chip resets at the second time-out if the interrupt has not run. simavr would wait for it for ever.
+  if (!interrupts) avr->data[kWdtcsr] &= ~kWdie;
 }
 }

@@ -2,35 +2,15 @@
 
 import fcntl
 import os
-import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from pi_app.devices.finding import find_port, holder_of
 from pi_app.errors import UserError
+from pi_app.setup.service import service_paused
 
 BOOTLOADER_BAUDS = {"Optiboot": 115200, "the old bootloader": 57600}
-SERVICE = "chair.service"
-
-
-@contextmanager
-def service_paused() -> Iterator[None]:
-    query = ["systemctl", "is-active", SERVICE]
-    state = subprocess.run(query, capture_output=True, text=True).stdout if shutil.which("systemctl") else ""
-    if state.strip() not in ("active", "activating"):
-        yield
-        return
-    systemctl = ["systemctl"] if os.geteuid() == 0 else ["sudo", "systemctl"]
-    print(f"Pausing {SERVICE}", flush=True)
-    if subprocess.run([*systemctl, "stop", SERVICE]).returncode:
-        raise UserError(f"{SERVICE} could not be stopped. Run `sudo systemctl stop chair` first.")
-    try:
-        yield
-    finally:
-        subprocess.run([*systemctl, "start", "--no-block", SERVICE])
 
 
 def refuse_if_unavailable(port: str) -> None:

@@ -1,0 +1,11 @@
+import time
+
+PATIENCE_S = 60
+
+
+def wait_for(condition):
+    deadline_s = time.monotonic() + PATIENCE_S
+    while not (result := condition()):
+        assert time.monotonic() < deadline_s, "the condition never held"
+        time.sleep(0.005)
+    return result
