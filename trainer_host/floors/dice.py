@@ -29,7 +29,7 @@ class Dice(random.Random):
         """BGR from 0 to 1: mostly greys, creams and browns, as indoors."""
         level = self.uniform(darkest, 0.95)
         if self.chance(vivid):
-            return level * np.array([self.uniform(0.2, 1) for _ in range(3)])
+            return np.array([level * self.uniform(0.2, 1) for _ in range(3)])
         warmth = self.choice([self.gauss(0.03, 0.05), self.gauss(0.08, 0.1), self.uniform(0, 0.45)])
         return np.asarray(level * np.exp([-1.4 * warmth, -0.4 * warmth + self.gauss(0, 0.025), 0.3 * warmth]))
 
