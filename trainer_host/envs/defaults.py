@@ -33,8 +33,9 @@ def gym_settings(
 
 
 def _scaling(space: spaces.Box) -> dict[str, list[float]]:
-    """Bounded inputs are brought into [-1, 1], and the others are left as they are."""
+    """Bounded inputs are brought into [-1, 1]. Even bounds of up to ±10 are usually loose, so those inputs stay."""
     low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
     bounded = (low > -UNBOUNDED) & (low < high) & (high < UNBOUNDED)
+    bounded &= ~((low == -high) & (high >= 1) & (high <= 10))
     low, high = np.where(bounded, low, -1), np.where(bounded, high, 1)
     return {"input_centre": ((low + high) / 2).tolist(), "input_scale": (2 / (high - low)).tolist()}

@@ -13,6 +13,7 @@ import jax
 import jax.numpy as jnp
 import msgspec
 import numpy as np
+import optax
 
 from trainer_host.learning.actor import NetworkActor
 from trainer_host.learning.interface import Arrays, Episode
@@ -35,16 +36,19 @@ def greedy(values: jax.Array, masks: jax.Array) -> jax.Array:
     return jax.nn.one_hot(jnp.where(masks, values, -jnp.inf).argmax(axis=1), values.shape[1])
 
 
-def critic_targets(q: jax.Array, next_a: jax.Array, next_b: jax.Array, batch: Batch, alpha: float) -> jax.Array:
+def critic_targets(q: jax.Array, next_a: jax.Array, next_b: jax.Array, batch: Batch, settings: Settings) -> jax.Array:
     """Equation 3.1: Qᴬ(s, a) + α (r + γ V(s') - Qᴬ(s, a)), with V(s') = min over A and B of Q(s', argmax Qᴬ(s'))."""
-    value = (jnp.minimum(next_a, next_b) * greedy(next_a, batch.next_masks)).sum(axis=1)
+    next_a, next_b = next_a + batch.bonuses[:, 1], next_b + batch.bonuses[:, 1]
+    clipped = settings.pessimism * jnp.minimum(next_a, next_b) + (1 - settings.pessimism) * next_b
+    value = (clipped * greedy(next_a, batch.next_masks)).sum(axis=1)
     taken = jax.nn.one_hot(batch.actions, q.shape[1])
-    targets: jax.Array = q + alpha * taken * ((batch.rewards + batch.discounts * value)[:, None] - q)
+    targets: jax.Array = q + settings.critic_rate * taken * ((batch.rewards + batch.discounts * value)[:, None] - q)
     return targets
 
 
 def actor_targets(policy: jax.Array, q: jax.Array, batch: Batch, settings: Settings) -> jax.Array:
     """Equation 3.2: (1 - λ) π(s) + λ Γ(Q(s))."""
+    q = q + batch.bonuses[:, 0] + settings.advice_trust * jnp.log(batch.advice + ADVICE_EPSILON)
     shown = settings.imitation * batch.demonstrated[:, None]
     goal: jax.Array = (1 - shown) * greedy(q, batch.masks) + shown * jax.nn.one_hot(batch.actions, q.shape[1])
     if settings.advice == "correction":  # Equation 5.3: Γ(Q(s)) (π(s) · advice) / (advice + ε).
@@ -74,8 +78,8 @@ class Job:
         def iterate(_: int, state: tuple[Critic, jax.Array]) -> tuple[Critic, jax.Array]:
             (b, a), _q = state  # The swap.
             next_a, next_b = model.outputs(a.weights, there), model.outputs(b.weights, there)
-            targets = critic_targets(model.outputs(a.weights, here), next_a, next_b, batch, self.settings.critic_rate)
-            return (model.fit(a, here, jnp.subtract, targets), b), targets
+            targets = critic_targets(model.outputs(a.weights, here), next_a, next_b, batch, self.settings)
+            return (model.fit(a, here, optax.squared_error, targets), b), targets
 
         critic, q = jax.lax.fori_loop(0, self.settings.iterations, iterate, (critic, jnp.zeros_like(batch.advice)))
         return critic, q if self.settings.pursue == "targets" else model.outputs(critic[0].weights, here)
@@ -87,11 +91,13 @@ class Job:
         if settings.advice == "mixture":  # Equation 5.2: what pursues is the mixture that acts, before it is sharpened.
             offsets = jnp.where(batch.masks, jnp.log(batch.advice + ADVICE_EPSILON) / settings.sharpness, -1e9)
 
-        def errors(logits: jax.Array, offsets: jax.Array, targets: jax.Array) -> jax.Array:
-            return jax.nn.softmax(logits + offsets) - targets
+        def losses(logits: jax.Array, offsets: jax.Array, targets: jax.Array) -> jax.Array:
+            if settings.actor_loss == "squared":
+                return (jax.nn.softmax(logits + offsets) - targets) ** 2
+            return -targets * jax.nn.log_softmax(logits + offsets)
 
         policy = jax.nn.softmax(model.outputs(actor.weights, here) + offsets)
-        return model.fit(actor, here, errors, offsets, actor_targets(policy, q, batch, settings))
+        return model.fit(actor, here, losses, offsets, actor_targets(policy, q, batch, settings))
 
 
 @functools.lru_cache(maxsize=8)
@@ -117,7 +123,7 @@ class BDPILearner:
     def update(self, count: int) -> None:
         if self._replay.usable < self._settings.start_steps:
             return
-        limit = DIVERGED_RATIO * (1 + self._replay.largest_reward) / (1 - self._settings.discount)
+        limit = DIVERGED_RATIO * (1 + self._replay.largest_value)
         for _ in range(count):
             index = self._rng.integers(len(self._critics))
             critic, actor, largest = self._job.run(self._critics[index], self._actor, self._replay.sample(self._rng))

@@ -49,16 +49,19 @@ class Model:
     def outputs(self, weights: jax.Array, features: Any) -> jax.Array:
         return self.network.apply(self.named(weights), features)
 
-    def fit(self, start: Fit, features: Any, errors: Callable[..., jax.Array], *rows: jax.Array) -> Fit:
-        """Descend the mean square of `errors(outputs, *rows)`."""
+    def fit(self, start: Fit, features: Any, losses: Callable[..., jax.Array], *rows: jax.Array) -> Fit:
+        """Descend the mean of `losses(outputs, *rows)`."""
 
         def loss(weights: dict[str, jax.Array]) -> jax.Array:
-            return jnp.mean(errors(self.network.apply(weights, features), *rows) ** 2)
+            return jnp.mean(losses(self.network.apply(weights, features), *rows))
 
         def step(_: int, fit: Fit) -> Fit:
             parts = jax.grad(loss)(self.named(fit.weights))
             gradient = jnp.concatenate([parts[name].ravel() for name in self._layout])
-            direction, adam = optax.scale_by_adam().update(gradient, optax.ScaleByAdamState(*fit[1:]))
+            gradient += self.settings.weight_decay * fit.weights
+            direction, adam = optax.scale_by_adam(eps=self.settings.adam_epsilon).update(
+                gradient, optax.ScaleByAdamState(*fit[1:])
+            )
             return Fit(fit.weights - self.settings.learning_rate * direction, *adam)
 
         fitted: Fit = jax.lax.fori_loop(0, self.settings.gradient_steps, step, start)

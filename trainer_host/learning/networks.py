@@ -19,6 +19,7 @@ from trainer_host.learning.settings import NetworkSettings
 KINDS = {
     "dense": "trainer_host.learning.networks:Dense",
     "places": "trainer_host.learning.places:Places",
+    "arrows": "trainer_host.learning.places:Arrows",
 }
 
 

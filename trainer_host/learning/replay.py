@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from trainer_host.learning.interface import Arrays, Episode
 from trainer_host.learning.settings import Settings
+from trainer_host.learning.tries import Tries
 
+CANDIDATES = 8  # drawn for each row of a balanced batch
 _NOTHING = (-1, np.zeros((3, 0)))
 
 
@@ -23,6 +25,7 @@ class Batch(NamedTuple):
     discounts: Any  # what the next observation's value counts for: γⁿ, or 0 past the task's end
     next_observations: Any
     next_masks: Any
+    bonuses: Any  # for novelty: what to add to each action's value, here and at the next observation
 
 
 class Replay:
@@ -41,13 +44,17 @@ class Replay:
             discounts=column(np.float32),
             next_observations=column(np.float32, *observation_shape),
             next_masks=column(bool, actions),
+            bonuses=column(np.float32, 2, actions),
         )
         self._usable = column(bool)
         self._written = 0  # A step's serial number counts the steps before it, and names its place in the ring.
         self._serials: dict[int, NDArray[np.int64]] = {}
         self._latest = _NOTHING  # the last episode observed: its number, and its rewards, discounts and usable steps
         self.usable = 0
-        self.largest_reward = 0.0
+        self._largest_return = 0.0
+        self._tries = Tries(settings, observation_shape, actions) if settings.novelty or settings.balance else None
+        self._cells = column(np.int64, 2)
+        self._rewarded = 0
 
     def observe(self, episode: Episode) -> None:
         steps, capacity = len(episode.actions), self._settings.capacity
@@ -58,7 +65,7 @@ class Replay:
             self._written += added
         first = max(self._first_change(episode), int(serials.searchsorted(self._written - capacity)))
         slots = serials[first:] % capacity
-        self.usable -= int(self._usable[slots].sum())
+        self._count(slots, -1)
         self._usable[slots] = False
         if first < steps:
             slots = slots[: steps - first]
@@ -66,8 +73,32 @@ class Replay:
             for column, values in zip(self._rows, rows, strict=True):
                 column[slots] = values
             self._usable[slots] = usable
-            self.usable += int(usable.sum())
-            self.largest_reward = max(self.largest_reward, float(np.abs(rows.rewards).max(where=usable, initial=0)))
+            self._count(slots, 1)
+            returns = rows.rewards[usable]
+            if episode.finished:
+                whole = np.where(usable, episode.rewards[first:], 0) @ self._settings.discount ** np.arange(len(usable))
+                returns = np.append(returns, whole)
+            self._largest_return = max(self._largest_return, float(np.abs(returns).max(initial=0)))
+
+    @property
+    def largest_value(self) -> float:
+        """A bound on what the sampled rewards can add up to."""
+        return (self._settings.novelty + self._largest_return * self._reward_scale) / (1 - self._settings.discount)
+
+    @property
+    def _reward_scale(self) -> float:
+        unit = self._largest_return if self._settings.normalise_rewards else 1
+        return self._settings.reward_scale / (unit or 1)
+
+    def _count(self, slots: NDArray[np.int64], change: int) -> None:
+        slots = slots[self._usable[slots]]
+        self.usable += change * len(slots)
+        if self._tries:
+            if change > 0:
+                self._cells[slots, 0] = self._tries.cells(self._rows.observations[slots])
+                self._cells[slots, 1] = self._tries.cells(self._rows.next_observations[slots])
+            self._tries.add(self._cells[slots, 0], self._rows.actions[slots], change)
+            self._rewarded += change * int((self._rows.rewards[slots] > 0).sum())
 
     def _first_change(self, episode: Episode) -> int:
         """While an episode only grows, all but its last few rows stand. Anything else rewrites it."""
@@ -101,20 +132,38 @@ class Replay:
             masks=masks[:-1],
             actions=episode.actions[first:],
             demonstrated=episode.demonstrated[first:],
-            rewards=settings.reward_scale * (rewards[:, 0] + (rewards[:, 1:] * weights[:, :-1]).sum(axis=1)),
+            rewards=rewards[:, 0] + (rewards[:, 1:] * weights[:, :-1]).sum(axis=1),
             discounts=weights[:, -1],
             next_observations=observations[ends],
             next_masks=masks[ends],
+            bonuses=0,  # They change with every try, so `sample` fills them in.
         ), usable
 
     def sample(self, rng: np.random.Generator) -> Batch:
-        """Uniformly among the usable rows, with replacement, so that a batch always has the same shape."""
-        size, batch = min(self._written, self._settings.capacity), self._settings.batch
+        """With replacement, so that a batch always has the same shape."""
+        settings = self._settings
+        slots = self._draw(rng, settings.batch * (CANDIDATES if settings.balance else 1))
+        if self._tries and settings.balance:
+            # The weights depend on state and action alone, so they do not bias what is expected to follow.
+            weights = (
+                self._tries.rarity(self._cells[slots, 0], self._rows.actions[slots]) ** settings.balance
+            ).cumsum()
+            slots = slots[weights.searchsorted((np.arange(settings.batch) + 0.5) * (weights[-1] / settings.batch))]
+        rows = Batch(*(column.take(slots, axis=0) for column in self._rows))
+        rows.rewards[:] *= self._reward_scale
+        if self._tries:
+            weight = settings.novelty * settings.novelty_fade ** (self._rewarded / settings.return_steps)
+            rows.bonuses[:] = weight * self._tries.novelty(self._cells.take(slots, axis=0))
+        return rows
+
+    def _draw(self, rng: np.random.Generator, count: int) -> NDArray[np.int64]:
+        """Uniformly among the usable rows."""
+        size = min(self._written, self._settings.capacity)
         slots = np.zeros(0, np.int64)
-        while len(slots) < batch:
-            drawn = rng.integers(size, size=batch * size // self.usable)
+        while len(slots) < count:
+            drawn = rng.integers(size, size=count * size // self.usable)
             slots = np.concatenate([slots, drawn[self._usable[drawn]]])
-        return Batch(*(column.take(slots[:batch], axis=0) for column in self._rows))
+        return slots[:count]
 
     def save(self) -> Arrays:
         columns = {**self._rows._asdict(), "usable": self._usable}
@@ -122,10 +171,11 @@ class Replay:
             **{name: column[: self._written].copy() for name, column in columns.items()},
             "episodes": np.array([(number, len(s)) for number, s in self._serials.items()], np.int64).reshape(-1, 2),
             "serials": np.concatenate([np.zeros(0, np.int64), *self._serials.values()]),
-            "largest_reward": np.array([self.largest_reward]),
+            "largest_return": np.array([self._largest_return]),
         }
 
     def load(self, state: dict[str, NDArray[Any]]) -> None:
+        self._count(np.flatnonzero(self._usable), -1)
         self._usable[:] = False
         for name, column in {**self._rows._asdict(), "usable": self._usable}.items():
             column[: len(state[name])] = state[name]
@@ -133,5 +183,5 @@ class Replay:
         self._serials = dict(zip(numbers.tolist(), np.split(state["serials"], lengths.cumsum())[:-1], strict=True))
         self._written = len(state["serials"])
         self._latest = _NOTHING
-        self.usable = int(self._usable.sum())
-        self.largest_reward = float(state["largest_reward"][0])
+        self._count(np.flatnonzero(self._usable), 1)
+        self._largest_return = float(state["largest_return"][0])

@@ -18,12 +18,14 @@ Steps = Annotated[int, Meta(ge=1, le=10_000_000)]
 class NetworkSettings(Record):
     """One network, and how it is fitted to its targets."""
 
-    kind: Literal["dense", "places"] = "dense"
+    kind: Literal["dense", "places", "arrows"] = "dense"
     hidden: Annotated[tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(max_length=8)] = (64,)
     activation: Literal["tanh", "relu"] = "tanh"
     input_centre: float | tuple[float, ...] = 0.0  # the network sees input_scale * (observation - input_centre)
     input_scale: float | tuple[float, ...] = 1.0  # each is one number, or one for each input
     learning_rate: Rate = 1e-3  # Adam's
+    adam_epsilon: Rate = 1e-8
+    weight_decay: Fraction = 0.0  # this share of the weights is added to their gradient
     gradient_steps: Repeats = 5  # towards each set of targets
     options: dict[str, float] = {}
 
@@ -42,9 +44,17 @@ class Settings(Record):
     discount: Annotated[float, Meta(ge=0, le=0.9999)] = 0.995  # γ
     return_steps: Annotated[int, Meta(ge=1, le=100)] = 3
     reward_scale: Annotated[float, Meta(gt=0)] = 1.0
+    normalise_rewards: bool = False  # divide them by the largest return met so far
+    novelty: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # added to the value of an action tried once in a cell
+    balance: Fraction = 0.0  # 0 replays every step as often, and 1 every action in every cell
+    cell: Annotated[float, Meta(ge=0.001, le=1000)] = 0.2  # states this close, once scaled, count as one
+    novelty_fade: Fraction = 0.7  # what is left of `novelty` after each positive reward
+    pessimism: Fraction = 1.0  # 1 takes the lower of Qᴬ and Qᴮ as the next state's value, and 0 takes Qᴮ
     bootstrap_time_limits: bool = True
     pursue: Literal["targets", "fitted"] = "targets"  # whose greedy policy: equation 3.1's values, or the network's
     advice: Literal["mixture", "correction", "acting only"] = "mixture"  # equation 5.2, 5.3, or neither
+    advice_trust: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # the actor pursues Γ(Q + advice_trust log advice)
+    actor_loss: Literal["squared", "cross-entropy"] = "squared"
     imitation: Fraction = 0.0  # on a demonstrated step, the person's share of what the actor pursues
     sharpness: Annotated[float, Meta(ge=0.1, le=20)] = 2.0  # the exported actor's probabilities take this power
 

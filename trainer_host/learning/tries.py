@@ -1,0 +1,38 @@
+"""How often each action has been tried in each region of the observations."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trainer_host.learning.interface import Float32s
+from trainer_host.learning.settings import Settings
+
+COUNTERS = 1 << 21  # Cells whose hashes meet share theirs.
+UNTRIED = 0.1  # what no try at all counts as
+
+Integers = NDArray[np.integer]
+
+
+class Tries:
+    """Counts on a grid over the critics' scaled inputs."""
+
+    def __init__(self, settings: Settings, observation_shape: tuple[int, ...], actions: int) -> None:
+        self._centre = np.array(settings.critic.input_centre)
+        self._scale = np.array(settings.critic.input_scale) / settings.cell
+        self._hash = np.random.default_rng(0).integers(COUNTERS, size=math.prod(observation_shape))
+        self._counts = np.zeros((COUNTERS // actions, actions), np.float32)
+
+    def cells(self, observations: Float32s) -> Integers:
+        grid = np.floor((observations.reshape(-1, len(self._hash)) - self._centre) * self._scale)
+        return grid.astype(np.int64) @ self._hash % len(self._counts)
+
+    def add(self, cells: Integers, actions: Integers, change: int) -> None:
+        np.add.at(self._counts, (cells, actions), change)
+
+    def rarity(self, cells: Integers, actions: Integers) -> Float32s:
+        return 1 / self._counts[cells, actions]
+
+    def novelty(self, cells: Integers) -> Float32s:
+        """For every action: it shrinks with the square root of the tries, as the error of a mean does."""
+        return 1 / np.sqrt(self._counts.take(cells, axis=0) + UNTRIED)
