@@ -14,7 +14,7 @@ Arrays = dict[str, NDArray[np.generic]]
 class Episode:
     """The T steps of an episode so far. Rows t and t + 1 of the longer arrays are the two ends of step t."""
 
-    number: int  # from 0, in the order that the run met them
+    number: int  # from 0, in the order that the run met them; negative if it is imagined
     observations: Float32s  # T + 1
     advice: Float32s  # T + 1 by actions
     masks: NDArray[np.bool_]  # T + 1 by actions: which are allowed
@@ -24,6 +24,7 @@ class Episode:
     usable: NDArray[np.bool_]  # T: the others are never learned from, and no return spans them
     demonstrated: NDArray[np.bool_]  # T: a person chose the action
     finished: bool = False
+    imagined: bool = False  # Its steps were never taken: they can raise a value, and never lower one.
     actor_version: int | None = None  # the one actor that drove all of it, if one did
 
 

@@ -21,6 +21,7 @@ class Batch(NamedTuple):
     masks: Any
     actions: Any
     demonstrated: Any
+    imagined: Any
     rewards: Any
     discounts: Any  # what the next observation's value counts for: γⁿ, or 0 past the task's end
     next_observations: Any
@@ -40,6 +41,7 @@ class Replay:
             masks=column(bool, actions),
             actions=column(np.int32),
             demonstrated=column(bool),
+            imagined=column(bool),
             rewards=column(np.float32),
             discounts=column(np.float32),
             next_observations=column(np.float32, *observation_shape),
@@ -132,6 +134,7 @@ class Replay:
             masks=masks[:-1],
             actions=episode.actions[first:],
             demonstrated=episode.demonstrated[first:],
+            imagined=np.full(steps, episode.imagined),
             rewards=rewards[:, 0] + (rewards[:, 1:] * weights[:, :-1]).sum(axis=1),
             discounts=weights[:, -1],
             next_observations=observations[ends],
