@@ -14,6 +14,7 @@ Rule = CorridorRule | ThesisRule
 
 ESCAPE_STICK = 0.8
 ESCAPED_M = 0.7  # until it has come this far, a new escape carries on the last one
+LONGEST_ESCAPE_S = 45.0  # enough for a full turn at the slowest
 PATIENCE_S = 4.0  # with no room to turn, wait this long for someone to step aside
 
 
@@ -38,12 +39,12 @@ class BackupPolicy:
         self._changed_side = False
         self._from_m = 0j
         self._from_rad = 0.0
-        self._turning_at_s = 0.0
+        self._began_s = self._turning_at_s = 0.0
 
     def check(self, wanted: Stick, sight: Sight, odometer: Odometer, now_s: float, may_steer: bool) -> Verdict:
         self._rule.look(sight, odometer)
         wanted = self._capped(wanted)
-        if self._side and abs(odometer.motion.place_m - self._from_m) > ESCAPED_M:
+        if not self.escaping and abs(odometer.motion.place_m - self._from_m) > ESCAPED_M:
             self._side = 0.0
         self.escaping = self.escaping and may_steer and not self._rule.way_is_open()
         if self.escaping:
@@ -54,7 +55,7 @@ class BackupPolicy:
             return Verdict(Stick(wanted.x * share, wanted.y * share), "clear" if share == 1 else "slowing")
         if not may_steer or self._rule.way_is_open():
             return Verdict(CENTRE, "stopping")
-        self.escaping, self._turning_at_s = True, now_s
+        self.escaping, self._began_s, self._turning_at_s = True, now_s, now_s
         if not self._side:
             self._side, self._changed_side = self._rule.open_side(), False
             self._from_m, self._from_rad = odometer.motion.place_m, odometer.motion.heading_rad
@@ -66,7 +67,7 @@ class BackupPolicy:
         return Stick(stick.x * share, stick.y * share)
 
     def _escape(self, odometer: Odometer, now_s: float) -> Verdict:
-        if abs(odometer.motion.heading_rad - self._from_rad) >= math.tau:
+        if abs(odometer.motion.heading_rad - self._from_rad) >= math.tau or now_s - self._began_s > LONGEST_ESCAPE_S:
             return Verdict(CENTRE, "stopping", gave_up=True)
         turn = self._capped(Stick(self._side * ESCAPE_STICK, 0.0))
         if share := self._rule.safe_share(turn):
