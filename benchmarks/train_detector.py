@@ -182,8 +182,8 @@ def export(network: FloorNetwork, path: Path) -> None:
 
 
 @click.command(help=__doc__)
-@click.option("--pictures", default=240_000, show_default=True, help="Each takes 22 kB of memory.")
-@click.option("--steps", default=30_000, show_default=True)
+@click.option("--pictures", default=130_000, show_default=True, help="Each takes 22 kB of memory.")
+@click.option("--steps", default=20_000, show_default=True)
 @click.option("--seed", default=0, show_default=True)
 @click.option("--out", type=click.Path(path_type=Path), default=NETWORK, help="Default: the network that ships.")
 def main(pictures: int, steps: int, seed: int, out: Path) -> None:

@@ -1,4 +1,4 @@
-"""Judges a floor from a drive over it, and learns its looks if the detector needs them."""
+"""Judges a floor from a drive over it, and learns it if the detector needs that."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,16 +8,17 @@ from numpy.typing import NDArray
 
 from pi_app.errors import UserError
 from pi_app.records import READINGS, CameraCalibration
-from pi_app.vision.geometry import CameraGeometry
-from pi_app.vision.known_floor import FLOOR_FORMAT, MOST_DOUBT, FloorPrior, KnownFloor, common_looks
-from pi_app.vision.network import NetworkDetector, readings_from
+from pi_app.vision.geometry import FAR_M, CameraGeometry
+from pi_app.vision.known_floor import FLOOR_FORMAT, MOST_RISK, KnownFloor, learn_colours
+from pi_app.vision.network import RISK, NetworkDetector
 from pi_app.vision.sight import HEIGHT_PX, WIDTH_PX, Floats, Image
-from pi_app.vision.texture import COLUMNS, ROWS
+from pi_app.vision.texture import COLUMNS, ROWS, halve, patches
 
 CLEAR_AHEAD_M = 1.0  # the driver keeps this much open floor before the chair,
 CLEAR_ASIDE_M = 0.4  # and this much to each side of its middle
 USABLE_STOP_SHARE = 0.02
-DOUBTS = (4.0, 15.0, MOST_DOUBT)
+# The risk, and whether the pattern is erased. Each costs some caution, so the first that is enough is kept.
+REMEDIES = ((0.35, False), (MOST_RISK, False), (RISK, True), (MOST_RISK, True))
 
 
 class Survey(NamedTuple):
@@ -46,23 +47,24 @@ def survey_floor(images: Sequence[Image], camera: CameraCalibration) -> Survey:
         raise UserError(
             "The camera sees no floor within 1 m of the chair. Tilt it down, then `chair calibrate camera`."
         )
-    detector = NetworkDetector(hidden_below)
-    views = [detector.examine(image) for image in images]
-    pictures, middle = [view.patches for view in views], len(views) // 2
 
-    def stop_share(priors: Sequence[FloorPrior]) -> float:
-        stops = 0
-        for index, (picture, chances, blind) in enumerate(views):
-            weighed = priors[index < middle].reweigh(chances, picture) if priors else chances
-            readings = np.maximum(readings_from(weighed), hidden_below)
-            stops += blind or bool(in_the_way(*geometry.obstacles(readings)).any())
-        return stops / len(views)
+    def stops(frames: Sequence[Image], floor: KnownFloor | None) -> int:
+        detections = map(NetworkDetector(hidden_below, floor).detect, frames)
+        return sum(blind or bool(in_the_way(*geometry.obstacles(readings)).any()) for readings, blind in detections)
 
-    before = after = stop_share([])
-    if before > USABLE_STOP_SHARE:
-        halves = [common_looks(half, is_floor) for half in (pictures[:middle], pictures[middle:])]
-        for doubt in DOUBTS:
-            after = stop_share([FloorPrior(KnownFloor(FLOOR_FORMAT, doubt, looks)) for looks in halves])
-            if after <= USABLE_STOP_SHARE:
-                return Survey(before, after, KnownFloor(FLOOR_FORMAT, doubt, common_looks(pictures, is_floor)))
+    before = after = stops(images, None) / len(images)
+    if before <= USABLE_STOP_SHARE:
+        return Survey(before, after, None)
+    pictures = [patches(halve(image)) for image in images]
+    _, horizon_px = geometry.to_picture(np.array(FAR_M), np.array(0.0))
+    horizon_row = int(np.clip(horizon_px / HEIGHT_PX * ROWS, 0, ROWS - 1))
+    halves = slice(len(images) // 2), slice(len(images) // 2, None)
+    for risk, erasing in REMEDIES:
+        first, second, whole = (
+            KnownFloor(FLOOR_FORMAT, risk, horizon_row, *(learn_colours(pictures[part], is_floor) if erasing else ()))
+            for part in (*halves, slice(None))
+        )
+        after = min(after, (stops(images[halves[0]], second) + stops(images[halves[1]], first)) / len(images))
+        if after <= USABLE_STOP_SHARE:
+            return Survey(before, after, whole)
     return Survey(before, after, None)

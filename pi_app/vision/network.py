@@ -1,14 +1,13 @@
 """The default detector: a small network finds where the floor's texture and colour end."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
 
 from pi_app.records import READINGS
 from pi_app.vision.blindness import is_blind
-from pi_app.vision.known_floor import FloorPrior, KnownFloor
+from pi_app.vision.known_floor import KnownFloor, PatternEraser
 from pi_app.vision.sight import Detection, Floats, Image
 from pi_app.vision.texture import ROWS, Footrests, contrasts, halve, patches
 
@@ -16,12 +15,6 @@ NETWORK = Path(__file__).with_name("floor.onnx")
 NETWORK_FORMAT = 1
 SURELY_BLANK = 0.9
 RISK = 0.2  # the chance, by the network's own account, that the floor ends nearer than a reading says
-
-
-class View(NamedTuple):
-    patches: Image
-    chances: Floats  # for each bin, that the floor ends in each row, counting up from the bottom
-    blind: bool
 
 
 class NetworkDetector:
@@ -33,21 +26,19 @@ class NetworkDetector:
         self._session = onnxruntime.InferenceSession(NETWORK, options, providers=["CPUExecutionProvider"])
         self._hidden_below = hidden_below
         self._footrests = Footrests(hidden_below)
-        self._prior = FloorPrior(floor) if floor else None
+        self._eraser = PatternEraser(floor) if floor and floor.pattern else None
+        self._risk = floor.risk if floor else RISK
 
     def detect(self, image: Image) -> Detection:
-        picture, chances, blind = self.examine(image)
-        if self._prior:
-            chances = self._prior.reweigh(chances, picture)
-        return Detection(np.maximum(readings_from(chances), self._hidden_below), blind)
-
-    def examine(self, image: Image) -> View:
         picture = self._footrests.paint_out(patches(halve(image)))
-        chances, blank = self._session.run(None, {"contrasts": contrasts(picture)})
-        return View(picture, chances, bool(blank[0] > SURELY_BLANK) or is_blind(picture))
+        plain = self._eraser.erase(picture) if self._eraser else picture
+        chances, blank = self._session.run(None, {"contrasts": contrasts(plain)})
+        blind = bool(blank[0] > SURELY_BLANK) or is_blind(picture)
+        return Detection(np.maximum(_readings(chances, self._risk), self._hidden_below), blind)
 
 
-def readings_from(chances: Floats) -> Floats:
+def _readings(chances: Floats, risk: float) -> Floats:
+    """From each bin's chances that the floor ends in each row, counting up from the bottom."""
     nearer = chances.cumsum(axis=1)
-    bins, rows = np.arange(READINGS), (nearer >= RISK).argmax(axis=1)
-    return np.asarray(((rows + 1 - (nearer[bins, rows] - RISK) / chances[bins, rows]) / ROWS).clip(0, 1), np.float64)
+    bins, rows = np.arange(READINGS), (nearer >= risk).argmax(axis=1)
+    return np.asarray(((rows + 1 - (nearer[bins, rows] - risk) / chances[bins, rows]) / ROWS).clip(0, 1), np.float64)

@@ -17,6 +17,11 @@ def halve(image: Image) -> Image:
     return np.asarray(cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
 
 
+def shrink(image: Image) -> Image:
+    """To a quarter, in two halvings, which OpenCV does much faster than one quartering."""
+    return halve(halve(image))
+
+
 def patches(half: Image) -> Image:
     """From a halved frame, ROWS by COLUMNS of blue, green, red and roughness."""
     detail = cv2.Laplacian(cv2.cvtColor(half, cv2.COLOR_BGR2GRAY), cv2.CV_16S)

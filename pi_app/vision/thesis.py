@@ -5,8 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pi_app.records import READINGS
-from pi_app.vision.blindness import is_blind, shrink
+from pi_app.vision.blindness import is_blind
 from pi_app.vision.sight import HEIGHT_PX, Detection, Floats, Image
+from pi_app.vision.texture import shrink
 
 BLUR_PX = (15, 15)
 SMALLEST_OBSTACLE_PX = 50

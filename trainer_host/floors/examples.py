@@ -36,13 +36,13 @@ def examples(seed: int) -> Iterator[Example]:
                     yield Example(*webcam.photograph(light, blocked))
             for _ in range(2):
                 yield Example(webcam.blank(), np.ones((HEIGHT, WIDTH), bool), blind=True)
-        for frame, blocked in simulated_frames(dice, dice.choice(get_args(Floor)), _random_camera(dice), 100):
+        for frame, blocked in simulated_frames(dice, dice.choice(get_args(Floor)), _random_camera(dice), 120):
             yield Example(halve(frame), blocked[1::2, ::2] | blocked[1::2, 1::2])
 
 
 def _random_camera(dice: Dice) -> CameraCalibration:
     if dice.chance(0.7):
-        return CameraCalibration(fov_deg=dice.choice([120, 120, 70]))
+        return CameraCalibration(fov_deg=dice.choice([120, 120, 120, 70, 70]))
     return CameraCalibration(dice.uniform(0.3, 1.2), dice.uniform(20, 50), dice.uniform(60, 125))
 
 

@@ -85,7 +85,7 @@ def _wood(dice: Dice) -> tuple[Array, float]:
 def _tile(dice: Dice) -> tuple[Array, float]:
     count = dice.choice([2, 4, 4, 8, 8, 16])
     tones, to_joint = slabs(dice.numpy, TEXELS, max(count // dice.choice([1, 1, 1, 2]), 1), count, dice.chance(0.2))
-    texture = _colourise(dice, _stone(dice) + dice.scale(0.004, 0.12) * tones)
+    texture = _colourise(dice, _stone(dice) + dice.scale(0.004, 0.25) * tones.clip(-2, 2))
     other = dice.like(np.ones(3), 0.6).astype(np.float32)
     if dice.chance(0.12):
         tile = np.arange(TEXELS) * count // TEXELS

@@ -66,7 +66,7 @@ def _cut(points: Array) -> Array:
 def random_scene(dice: Dice, materials: Sequence[Material]) -> tuple[Array, Array]:
     """Light as BGR floats, and a mask that is 255 where it is not floor."""
     while True:
-        view, colour = View(dice), dice.colour(0.15, 0.08)
+        view, colour = View(dice), dice.colour(0.08, 0.08)
         room = Room(dice, colour, view.height_m, view.spot)
         faces = room.faces[:MOST_FACES]
         numbers = _number(view, faces, SIZE)
@@ -76,14 +76,14 @@ def random_scene(dice: Dice, materials: Sequence[Material]) -> tuple[Array, Arra
     palette[1 : len(faces) + 1, 0] = [face.paint.colour * face.shade for face in faces]
 
     floor = _covering(dice, view, dice.choice(materials))
-    if dice.chance(0.07):  # a rug, a mat or another room's floor
+    if dice.chance(0.09):  # a rug, a mat or another room's floor
         patch = np.zeros((HEIGHT, WIDTH), np.uint8)
         _fill(patch, view.outlines([_patch(dice, view)], 1), [1])
         other = _covering(dice, view, dice.choice(materials)) * dice.like(np.ones(3, np.float32), 0.35)
         cv2.copyTo(other.astype(np.float32), patch, floor)
     light = _floor_light(dice, view, room)
     floor = floor * _enlarge(light[..., None] * colour.astype(np.float32))
-    if dice.chance(0.55):
+    if dice.chance(0.6):
         grazing = 1 - view.height_m / np.hypot(view.height_m, view.ahead_m)
         gloss = dice.choice([dice.scale(0.08, 0.5), dice.uniform(0.3, 0.85)])
         mirroring = (gloss * (0.15 + 0.85 * grazing ** dice.uniform(1, 3))).astype(np.float32)[:, None, None]
@@ -99,7 +99,7 @@ def random_scene(dice: Dice, materials: Sequence[Material]) -> tuple[Array, Arra
         shading += strength * (_upright_texture(dice, dice.choice(materials)) - 1)
     uprights *= cv2.merge([np.maximum(shading, 0.1)] * 3)
     blocked = np.asarray((numbers > 0) * np.uint8(255))
-    if dice.chance(0.35):
+    if dice.chance(0.22):
         floor = _bounce(dice, floor, uprights, blocked)
     return cv2.copyTo(uprights, blocked, floor), blocked
 
@@ -198,12 +198,12 @@ def _gloss(
     """The room's mirror image and the glare of lamps and windows, smeared by the floor's roughness."""
     mirrored: Array = cv2.LUT(cv2.merge([_number(view, faces, COARSE, flip=-1)] * 3), palette)
     mirrored *= mirroring
-    for _ in range(dice.choice([0, 0, 1, 1, 2, 4])):
+    for _ in range(dice.choice([0, 0, 1, 1, 2, 3, 6])):
         centre = (dice.randrange(COARSE[0]), dice.randrange(max(int(view.horizon / 3), 0), COARSE[1]))
-        width = dice.scale(1, 9)
-        axes = (round(width), round(width * dice.scale(0.5, 6)))
+        width = dice.scale(0.7, 9)
+        axes = (round(width), round(width * dice.scale(0.5, 10)))
         lamp = dice.like(np.ones(3), 0.6)
-        lamp *= floor_level * dice.scale(0.25, 3) / lamp.mean()
+        lamp *= floor_level * dice.scale(0.25, 5) / lamp.mean()
         glare = np.zeros_like(mirrored)
         if dice.chance(0.7):
             cv2.ellipse(glare, centre, axes, dice.gauss(0, 6), 0, 360, lamp.tolist(), -1)

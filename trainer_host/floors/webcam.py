@@ -56,8 +56,8 @@ class Webcam:
         light = light * cv2.resize(np.exp(lens) * np.float32(level / mean / (1 + haze)), SIZE)
 
         light = cv2.GaussianBlur(light, (7, 7), dice.scale(0.3, 1.5))
-        if dice.chance(0.25):  # turning, or a bump
-            light = cv2.blur(light, dice.choice([(3, 1), (5, 1), (7, 1), (9, 3), (3, 3), (1, 3)]))
+        if dice.chance(0.3):  # turning, or a bump
+            light = cv2.blur(light, dice.choice([(3, 1), (5, 1), (7, 1), (9, 1), (9, 3), (3, 3), (1, 3)]))
         elif dice.chance(0.2):
             sharpening = dice.uniform(0.3, 1.2)
             light = cv2.addWeighted(light, 1 + sharpening, cv2.blur(light, (3, 3)), -sharpening, 0)

@@ -68,12 +68,13 @@ class Renderer:
         self._noise = [np.maximum(sign * noise, 0).astype(np.uint8) for sign in (1, -1)]
 
     def draw(self, camera_pose: Pose, extra_boxes: Sequence[Box] = ()) -> Image:
-        image = np.empty((HEIGHT_PX, WIDTH_PX, 3), np.uint8)
-        self._draw_floor(image, camera_pose)
+        canvas = np.empty((HEIGHT_PX, WIDTH_PX, 4), np.uint8)  # OpenCV warps four channels twice as fast as three
+        self._draw_floor(canvas, camera_pose)
         up_m, face_column = self._uprights(camera_pose, extra_boxes)
         face_row = np.clip(up_m * np.float32(FACE_TEXELS / FACE_PERIOD_M), 0, FACE_TEXELS - 2)
         paint = cv2.remap(self._faces, face_column, face_row, cv2.INTER_LINEAR)
-        cv2.copyTo(paint, (up_m >= 0).view(np.uint8), image[: len(up_m)])
+        cv2.copyTo(paint, (up_m >= 0).view(np.uint8), canvas[: len(up_m)])
+        image = np.asarray(cv2.cvtColor(canvas, cv2.COLOR_BGRA2BGR), np.uint8)
         cv2.GaussianBlur(image, (3, 3), 0.55, dst=image)
         cv2.multiply(image, self._vignette, dst=image, scale=1 / 255)
         start = self._rng.integers(4 * image.size)
@@ -113,9 +114,9 @@ class Renderer:
         ray, slope = self._ray[:rows], self._slope[:rows]
         hit = ray
         for steepest in clears_above:
-            hit = hit + RAYS * (slope > steepest.take(ray, mode="clip"))
-        up_m = distance_m.take(hit, mode="clip") * slope + np.float32(self._height_m)
-        return up_m, face_column.take(hit, mode="clip")
+            hit = hit + RAYS * (slope > steepest.take(ray, mode="wrap"))
+        up_m = distance_m.take(hit, mode="wrap") * slope + np.float32(self._height_m)
+        return up_m, face_column.take(hit, mode="wrap")
 
     def _cast(self, pose: Pose, extra_boxes: Sequence[Box]) -> tuple[Texture, Texture, Texture]:
         """What each ray crosses, near to far and ending at a wall: its distance, its column of the face textures, and
@@ -159,7 +160,7 @@ def _floor_bands(geometry: CameraGeometry, texture: Texture) -> list[_Band]:
     depth_m = height / np.maximum(dip, 1e-6)
     pixel_m = depth_m / focal * np.sqrt(depth_m / height)  # between a pixel's width and its length on the floor
     levels = np.clip(np.rint(np.log2(pixel_m * FLOOR_TEXELS / FLOOR_PERIOD_M)), 0, MIP_LEVELS - 1)
-    mip = np.clip(texture, 0, 255).astype(np.uint8)
+    mip = _bgra(texture)
     bands = []
     for level in range(MIP_LEVELS):
         rows = np.flatnonzero((levels == level) & (dip > 0))
@@ -179,4 +180,8 @@ def _face_textures(rng: np.random.Generator, colours: Sequence[tuple[int, int, i
         for shade in FACE_SHADES:
             light = 1 + 0.05 * mottle(rng, FACE_TEXELS, 4, 2) + 0.008 * mottle(rng, FACE_TEXELS, 32)
             faces.append(tinted(np.pad(shade * from_above * light, ((0, 0), (0, 1)), mode="wrap"), colour))
-    return np.clip(np.hstack(faces), 0, 255).astype(np.uint8)
+    return _bgra(np.hstack(faces))
+
+
+def _bgra(texture: Texture) -> Image:
+    return np.asarray(cv2.cvtColor(cv2.convertScaleAbs(texture), cv2.COLOR_BGR2BGRA), np.uint8)

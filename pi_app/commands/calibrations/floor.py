@@ -11,11 +11,13 @@ from pi_app.config import ChairConfig, config_option, load_calibration
 from pi_app.devices.camera import to_pinhole
 from pi_app.errors import UserError
 from pi_app.records import CameraCalibration
-from pi_app.vision.blindness import is_blind, shrink
+from pi_app.setup.service import devices_free
+from pi_app.vision.blindness import is_blind
 from pi_app.vision.floor_survey import USABLE_STOP_SHARE, survey_floor
 from pi_app.vision.known_floor import FLOOR_FILE, save_floor
 from pi_app.vision.motion import PictureMotion
 from pi_app.vision.sight import Image
+from pi_app.vision.texture import shrink
 
 KEPT_PER_S = 5
 LEAST_MOVING_FRAMES = 20
@@ -27,18 +29,24 @@ LEAST_MOVING_FRAMES = 20
 @click.option("--seconds", type=click.IntRange(10, 120), default=30, show_default=True, help="How long to watch.")
 @click.option("--forget", is_flag=True, help="Delete the floor that was learned.")
 def command(recording: str | None, config: ChairConfig, seconds: int, forget: bool) -> None:
-    """Say whether the detector can use a floor, and learn its looks if that is what it takes.
+    """Say whether the detector can use a floor, and learn it if that is what it takes.
 
     Drive by the chair's own joystick, always with 1.5 m of open floor ahead and 0.5 m to each side. This command never
     moves the chair. RECORDING is a video of such a drive; without it the camera is used. Exits 1 for an unusable floor.
     """
     if forget:
-        (config.data / FLOOR_FILE).unlink(missing_ok=True)
-        click.echo("No floor is stored now. Restart the service for this to take effect.")
+        with devices_free(config):
+            (config.data / FLOOR_FILE).unlink(missing_ok=True)
+        click.echo("No floor is stored now.")
         return
     cv2.setNumThreads(1)
+    with devices_free(config):
+        _calibrate(recording or str(config.camera.source), config, seconds)
+
+
+def _calibrate(source: str, config: ChairConfig, seconds: int) -> None:
     camera = load_calibration(config).camera or CameraCalibration()
-    footage = open_footage(recording or str(config.camera.source))
+    footage = open_footage(source)
     if footage.kind == "camera":
         click.echo(f"Drive by the chair's own joystick for {seconds} s, always with 1.5 m of open floor ahead.")
     survey = survey_floor(_moving_frames(footage, camera, seconds), camera)
@@ -52,9 +60,9 @@ def command(recording: str | None, config: ChairConfig, seconds: int, forget: bo
         )
     if survey.floor:
         save_floor(config.data, survey.floor)
-        click.echo(
-            f"With this floor learned, in {survey.stops_after:.1%}. It is usable. Restart the service to use it."
-        )
+        click.echo(f"With this floor learned, in {survey.stops_after:.1%}. It is usable.")
+        if survey.floor.pattern:
+            click.echo("Its pattern is now ignored, and so is anything lower than the camera in the pattern's colours.")
     else:
         click.echo("This floor is usable as it is, so nothing was changed.")
 
