@@ -42,7 +42,10 @@ def critic_targets(q: jax.Array, next_a: jax.Array, next_b: jax.Array, batch: Ba
     clipped = settings.pessimism * jnp.minimum(next_a, next_b) + (1 - settings.pessimism) * next_b
     value = (clipped * greedy(next_a, batch.next_masks)).sum(axis=1)
     taken = jax.nn.one_hot(batch.actions, q.shape[1])
-    errors = taken * ((batch.rewards + batch.discounts * value)[:, None] - q)
+    hoped = q + batch.bonuses[:, 0]
+    behind = hoped.max(axis=1, where=batch.masks, initial=-1e30, keepdims=True) - hoped
+    returns = (batch.rewards + batch.discounts * value)[:, None] - settings.gap * behind
+    errors = taken * (returns - q)
     targets: jax.Array = q + settings.critic_rate * jnp.where(batch.imagined[:, None], errors.clip(min=0), errors)
     return targets
 

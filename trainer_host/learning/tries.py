@@ -25,14 +25,14 @@ class Tries:
 
     def cells(self, observations: Float32s) -> Integers:
         grid = np.floor((observations.reshape(-1, len(self._hash)) - self._centre) * self._scale)
-        return grid.astype(np.int64) @ self._hash % len(self._counts)
+        return np.remainder(grid.astype(np.int64) @ self._hash, len(self._counts), dtype=np.int64)
 
     def add(self, cells: Integers, actions: Integers, change: int) -> None:
         np.add.at(self._counts, (cells, actions), change)
 
     def rarity(self, cells: Integers, actions: Integers) -> Float32s:
-        return 1 / self._counts[cells, actions]
+        return np.reciprocal(self._counts[cells, actions])
 
     def novelty(self, cells: Integers) -> Float32s:
         """For every action: it shrinks with the square root of the tries, as the error of a mean does."""
-        return 1 / np.sqrt(self._counts.take(cells, axis=0) + UNTRIED)
+        return np.reciprocal(np.sqrt(self._counts.take(cells, axis=0) + np.float32(UNTRIED)))
