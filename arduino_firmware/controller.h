@@ -50,7 +50,7 @@ class Controller {
   void obey_checked(const Command& command);
   void report(const Command& command, Reply& reply) const;
 
-  Settings settings_ = kThesisSettings;
+  Settings settings_ = {};
   bool settings_sound_ = false;
   bool unsaved_ = false;
   bool loop_closed_ = true;

@@ -8,7 +8,7 @@ constexpr uint8_t kStoredFormat = 1;
 
 bool valid(const Settings& s) {
   if (s.span < 1 || s.span > s.centre) return false;
-  if (s.centre > 255 || s.centre + s.span > 255) return false;
+  if (s.centre + s.span > 255) return false;
   if (s.invert_x > 1 || s.invert_y > 1) return false;
   return s.ramp_milli_per_s >= 200 && s.ramp_milli_per_s <= 4000;
 }

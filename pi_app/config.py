@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from pi_app.errors import UserError
 from pi_app.files import load_toml, validate, write_whole
-from pi_app.records import CameraCalibration, MotionCalibration, Record
+from pi_app.records import CameraCalibration, MotionCalibration, Record, Setup
 
 SYSTEM_CONFIG = Path("/etc/wheelchair-rl/chair.toml")
 CALIBRATION_FORMAT = 1
@@ -85,6 +85,10 @@ class Calibration(Record):
     motion: MotionCalibration | None = None
     joystick: JoystickCalibration | None = None  # An Arduino drives by its own copy, in EEPROM.
 
+    def setup(self, detector: str) -> Setup:
+        """With the defaults for whatever has not been measured."""
+        return Setup(detector, self.camera or CameraCalibration(), self.motion or MotionCalibration())
+
 
 config_option = click.option(
     "--config",
@@ -109,7 +113,7 @@ def load_calibration(config: ChairConfig) -> Calibration:
         return Calibration()
     try:
         table = msgspec.json.decode(path.read_bytes(), type=dict[str, object])
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise UserError(f"{path} is damaged ({error}). Delete it and run `chair calibrate` again.") from None
     if table.get("format") != CALIBRATION_FORMAT:
         raise UserError(f"{path} has format {table.get('format')}, which this release cannot read. Upgrade it.")

@@ -15,4 +15,4 @@ uninstall-trainer: ## Remove the trainer's service (keeps its runs)
 
 check-arm: install ## Resolve the Pi's wheels for aarch64, and run the loop on an emulated Cortex-A53
 	@arduino_firmware/need-packages "The emulated Pi cannot run" qemu-user-static
-	$(BIN)/python -m tests.hardware.emulated_pi
+	$(BIN)/pytest -qs tests/hardware/emulated_pi.py

@@ -75,6 +75,8 @@ struct Nano {
 static void load_hex(avr_t* avr, const char* path) {
   uint32_t size, start;
   uint8_t* image = read_ihex_file(path, &size, &start);
+  // Debian's Optiboot overruns the flash. Its jumps are relative, so it runs from a little lower.
+  start = std::min(start, (avr->flashend + 1 - size) & ~1u);
   memcpy(avr->flash + start, image, size);
   free(image);
   avr->pc = avr->reset_pc = start;

@@ -44,11 +44,16 @@ JPEG_QUALITY = 70
 log = logging.getLogger(__name__)
 
 
-def connect(context: zmq.Context[zmq.Socket[bytes]], pairing: Pairing, host: str) -> zmq.Socket[bytes]:
+def keyed_socket(context: zmq.Context[zmq.Socket[bytes]], pairing: Pairing) -> zmq.Socket[bytes]:
     socket = context.socket(zmq.DEALER)
     messages.bound(socket)
     socket.curve_serverkey = pairing.trainer_key.encode()
     socket.curve_publickey, socket.curve_secretkey = pairing.public_key.encode(), pairing.secret_key.encode()
+    return socket
+
+
+def connect(context: zmq.Context[zmq.Socket[bytes]], pairing: Pairing, host: str) -> zmq.Socket[bytes]:
+    socket = keyed_socket(context, pairing)
     socket.connect(f"tcp://{host}:{pairing.port}")
     return socket
 

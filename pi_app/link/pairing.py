@@ -36,10 +36,10 @@ def read_pairing(path: Path) -> Pairing:
     return validate(table, Pairing, str(path))
 
 
-def write_pairing(path: Path, pairing: Pairing) -> None:
+def write_pairing(path: Path, pairing: Pairing, mode: int = 0o600) -> None:
     # A JSON string, number or list of strings is also TOML.
     lines = [f"{key} = {json.dumps(getattr(pairing, key), ensure_ascii=False)}\n" for key in pairing.__struct_fields__]
-    write_whole(path, "".join(["# Keep this file private: it holds the chair's secret key.\n", *lines]).encode(), 0o600)
+    write_whole(path, "".join(["# Keep this file private: it holds the chair's secret key.\n", *lines]).encode(), mode)
 
 
 def installed_pairing(data_dir: Path) -> Pairing | None:

@@ -31,7 +31,7 @@ def flash(image: str, port_name: str) -> None:
         refuse_if_unavailable(port)
         for bootloader, baud in BOOTLOADER_BAUDS.items():
             print(f"Uploading to {port} at {baud} baud, for {bootloader}", flush=True)
-            line = ["-c", "arduino", "-x", "attempts=3", "-P", port, "-b", str(baud)]
+            line = ["-c", "arduino", "-x", "attempts=2", "-P", port, "-b", str(baud)]
             upload = ["avrdude", "-qq", "-p", "atmega328p", *line, "-D", "-U", f"flash:w:{image}:i"]
             result = subprocess.run(upload, capture_output=True, text=True)
             if result.returncode == 0:

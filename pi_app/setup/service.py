@@ -35,5 +35,5 @@ def service_paused() -> Iterator[None]:
 
 
 def devices_free(config: "ChairConfig") -> AbstractContextManager[None]:
-    """Pauses the service if this is its config. It starts again idle, with any new calibration."""
+    """Pauses the service if this is its config. It starts again idle, with any new calibration or pairing."""
     return service_paused() if config.data == SERVICE_DATA else nullcontext()

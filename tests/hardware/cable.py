@@ -67,7 +67,10 @@ class Cable:
             self.board.reset()
             self._deaf_until_s = self.now_s + self._boot_s
         self._is_open = True
-        return data if termios.tcgetattr(self._master)[5] == self._baud else b"\xf8" * len(data)
+        if data and termios.tcgetattr(self._master)[5] != self._baud:  # Each end hears only junk.
+            os.write(self._master, b"\0")
+            return b"\xf8" * len(data)
+        return data
 
     @contextlib.contextmanager
     def in_real_time(self):

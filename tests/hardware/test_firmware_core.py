@@ -247,6 +247,17 @@ def test_new_settings_mend_a_damaged_eeprom(damaged):
     assert monitor.arm().state == b"ARMED"
 
 
+def test_an_open_stop_loop_is_named_first_and_remembered_from_boot():
+    monitor = Monitor(Core(DAMAGED))
+    monitor.board.stop_loop_closed = False
+    monitor.board.reset()
+    monitor.board.read()
+    assert monitor.checked(b"STATUS").fault == b"LOOP"
+    monitor.checked(b"SET 125 61 0 0 2000")
+    monitor.board.stop_loop_closed = True
+    assert monitor.checked(b"STATUS").fault == b"LOOP"
+
+
 def test_the_eeprom_is_written_once_for_each_change():
     monitor = Monitor(Core())
     monitor.checked(b"GET")

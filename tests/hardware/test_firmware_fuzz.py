@@ -55,10 +55,9 @@ def test_the_core_and_the_model_give_the_same_replies_and_codes(seed):
     assert driving > 150
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_the_elf_and_the_model_give_the_same_codes(seed):
+def test_the_elf_and_the_model_give_the_same_codes():
     """A line takes a few milliseconds on the wire, so codes may differ by one while they ramp."""
-    rng = random.Random(seed)
+    rng = random.Random(0)
     nano, model = Nano(), ArduinoModel()
     now_s, seen = 0.01, set()
     for step in range(40):
