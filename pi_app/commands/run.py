@@ -9,7 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import click
 import cv2
@@ -18,6 +18,7 @@ import numpy as np
 from pi_app.config import ChairConfig, config_option, load_calibration
 from pi_app.control.controller import Limits
 from pi_app.control.pilot import decide
+from pi_app.devices.console import ConsolePanel
 from pi_app.devices.log_panel import LogPanel
 from pi_app.devices.real import open_buttons, open_camera, open_drive
 from pi_app.devices.sensor import CameraSensor
@@ -71,10 +72,11 @@ def command(config: ChairConfig) -> None:
     with ExitStack() as stack:
         drive = stack.enter_context(open_drive(config))
         stack.enter_context(_only_instance(config))
+        console = stack.enter_context(closing(ConsolePanel(config.data)))
         sensor = CameraSensor(
             stack.enter_context(open_camera(config)), open_detector(setup.detector, setup.camera, config.data)
         )
-        panels = [*stack.enter_context(open_buttons(config)), stack.enter_context(LogPanel())]
+        panels = [*stack.enter_context(open_buttons(config)), console, stack.enter_context(LogPanel())]
         service = stack.enter_context(
             open_service(
                 config.data, config.journal.max_records, setup, limits, sensor, drive, panels, time.monotonic()
