@@ -6,13 +6,15 @@ import sys
 from pi_app.command_line import LazyGroup, run
 
 SUBCOMMANDS = {
-    "serve": "Run the trainer for a real chair. The same command resumes.",
+    "serve": "Run the trainer and its dashboard for a real chair. The same command resumes.",
     "pair": "Make the file that lets one chair reach this trainer.",
-    "demo": "Watch a simulated chair learn, over the real link.",
+    "demo": "Watch a simulated chair learn, or teach it yourself.",
     "sim": "Teach a simulated chair in lock step, as fast as it goes.",
     "gym": "Learn a Gymnasium task that has discrete actions.",
     "study": "Run settings by seeds, and compare them.",
-    "report": "Show the results of stored runs.",
+    "report": "Write a page of results, and pool several runs into one figure.",
+    "export": "Write a stored run's episodes and steps as CSV.",
+    "retrain": "Learn again from a stored run, with other settings and no chair.",
 }
 
 

@@ -1,15 +1,16 @@
 """The trainer's settings: one TOML file."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 import click
-import msgspec
 import platformdirs
 from msgspec import Meta
+from msgspec.structs import replace
 
 from pi_app.files import load_toml
 from pi_app.link.messages import DEFAULT_PORT
+from pi_app.link.pairing import Host
 from pi_app.records import Record
 from trainer_host.presets import Request, make_plan
 
@@ -24,8 +25,24 @@ class LinkConfig(Record):
         return Path(self.keys).expanduser() if self.keys else platformdirs.user_config_path("wheelchair-rl")
 
 
+class DashboardConfig(Record):
+    address: str = "127.0.0.1"  # Any but the loopback is served over TLS. "0.0.0.0" is every interface.
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8577
+    name: Host | None = None  # the host name in its links; by default its address
+    certificate: str = ""  # the user's own, as PEM files; by default one is made on first use
+    private_key: str = ""
+
+    def __post_init__(self) -> None:
+        if bool(self.certificate) != bool(self.private_key):
+            raise ValueError("`certificate` and `private_key` go together. Give both, or neither")
+
+    def at(self, address: str | None, port: int | None) -> Self:
+        return replace(self, address=address or self.address, port=self.port if port is None else port)
+
+
 class TrainerConfig(Request):
     link: LinkConfig = LinkConfig()
+    dashboard: DashboardConfig = DashboardConfig()
 
     @property
     def request(self) -> Request:
@@ -37,8 +54,16 @@ def load_config(path: Path | None) -> TrainerConfig:
         return TrainerConfig()
     config = load_toml(path, TrainerConfig)
     make_plan(config.request, str(path))
-    keys = str(path.absolute().parent / config.link.keys_dir)  # A relative path starts at the config file.
-    return msgspec.structs.replace(config, link=msgspec.structs.replace(config.link, keys=keys))
+
+    def anchored(name: str | Path) -> str:  # A relative path starts at the config file.
+        return str(path.absolute().parent / Path(name).expanduser()) if name else ""
+
+    own = config.dashboard
+    return replace(
+        config,
+        link=replace(config.link, keys=anchored(config.link.keys_dir)),
+        dashboard=replace(own, certificate=anchored(own.certificate), private_key=anchored(own.private_key)),
+    )
 
 
 config_option = click.option(

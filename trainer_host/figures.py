@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
@@ -15,6 +16,7 @@ from trainer_host.sim.world import World
 from trainer_host.store.run import RunStore
 from trainer_host.store.story import Result
 from trainer_host.training.ranking import WINDOW
+from trainer_host.training.success import running_means
 
 BLUE, ORANGE = "#1f5fbf", "#d9730d"
 
@@ -25,18 +27,65 @@ def curve_figure(results: Sequence[Result]) -> Figure:
     minutes = np.cumsum([result.driven_s for result in results]) / 60
     returns = np.array([result.total for result in results])
     shown = np.array([result.kind == "demonstration" for result in results], bool)
-    own = returns[~shown]
-    axes.plot(minutes[~shown], own, "o", color=BLUE, alpha=0.35, markersize=5, label="episode")
-    means = [own[max(0, end - WINDOW) : end].mean() for end in range(1, len(own) + 1)]
-    axes.plot(minutes[~shown], means, color=BLUE, linewidth=2, label=f"mean of the last {WINDOW}")
+    means = np.array(running_means(results), float)
+    own = ~np.isnan(means)
+    axes.plot(minutes[own], returns[own], "o", color=BLUE, alpha=0.35, markersize=5, label="episode")
+    axes.plot(minutes[own], means[own], color=BLUE, linewidth=2, label=f"mean of the last {WINDOW}")
     if shown.any():
         axes.plot(minutes[shown], returns[shown], "D", color=ORANGE, label="demonstration")
-    axes.set(xlabel="minutes driven", ylabel="return", title="Learning curve", xlim=(0, None))
+    axes.set(xlabel="minutes driven", ylabel="return", title="Learning curve")
+    _finish(axes)
+    return figure
+
+
+def pooled_figure(runs: Sequence[Sequence[Result]], human: float | None) -> Figure | None:
+    """The thesis's Figure 5.15. The mean and its band cover the steps that every run has."""
+    scored = [
+        [(result.steps, mean) for result, mean in zip(run, running_means(run), strict=True) if mean is not None]
+        for run in runs
+    ]
+    curves = [np.array(points).T for points in scored if points]
+    if not curves:
+        return None
+    figure = Figure((7.5, 4.2), layout="constrained")
+    axes = figure.subplots()
+    for index, (steps, means) in enumerate(curves):
+        label = None if index else "one run"
+        axes.plot(
+            steps, means, ".-", color=BLUE, alpha=0.3 if curves[1:] else 1, linewidth=1, markersize=3, label=label
+        )
+    first, last = max(steps[0] for steps, _ in curves), min(steps[-1] for steps, _ in curves)
+    if curves[1:] and first < last:
+        grid = np.linspace(first, last, 200)
+        values = np.array([np.interp(grid, *curve) for curve in curves])
+        mean, error = values.mean(axis=0), values.std(axis=0, ddof=1) / np.sqrt(len(curves))
+        axes.plot(grid, mean, color=BLUE, linewidth=2.2, label=f"mean of {len(curves)} runs")
+        axes.fill_between(grid, mean - error, mean + error, color=BLUE, alpha=0.2, lw=0, label="± 1 standard error")
+    results = [result for run in runs for result in run]
+    if human is not None:
+        axes.axhline(human, color=ORANGE, linestyle="--", label="human level")
+    elif shown := [result for result in results if result.kind == "demonstration"]:
+        who = "human level" if all(result.zones is None for result in shown) else "demonstrations"  # maybe a script's
+        level = float(np.mean([result.total for result in shown]))
+        axes.axhline(level, color=ORANGE, linestyle="--", label=f"{who} (mean of {len(shown)})")
+    if driven_s := sum(result.driven_s for result in results):
+        minutes_per_step = driven_s / 60 / sum(result.length for result in results)
+        scale = (
+            lambda steps: np.multiply(steps, minutes_per_step),
+            lambda minutes: np.divide(minutes, minutes_per_step),
+        )
+        axes.secondary_xaxis("top", functions=scale).set_xlabel("minutes driven")
+    axes.set(xlabel="time-steps", ylabel=f"return per episode, mean of {WINDOW}")
+    _finish(axes)
+    return figure
+
+
+def _finish(axes: Axes) -> None:
+    axes.set_xlim(left=0)
     axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower right")
-    return figure
+    axes.legend(frameon=False, loc="best")
 
 
 def routes_figure(witnesses: Sequence[tuple[int, Witness]]) -> Figure | None:

@@ -3,15 +3,17 @@
 import asyncio
 import logging
 from collections.abc import Sequence
-from statistics import fmean
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from trainer_host.server.hub import Hub
 from trainer_host.store.story import Result
-from trainer_host.training.ranking import WINDOW, driven_alone
+from trainer_host.training.success import running_means
+
+if TYPE_CHECKING:  # `sim` and `report` need no server.
+    from trainer_host.server.hub import Hub
 
 HEADING = "episode   steps  minutes   return  mean of 5  ending"
 REFRESH_S = 0.25
@@ -19,14 +21,14 @@ REFRESH_S = 0.25
 
 def episode_line(results: Sequence[Result]) -> str:
     """For the last of `results`."""
-    result, recent = results[-1], driven_alone(results)[-WINDOW:]
-    mean = f"{fmean(r.total for r in recent):.1f}" if recent and result.kind != "demonstration" else ""
+    result, recent = results[-1], running_means(results)[-1]
+    mean = "" if recent is None else f"{recent:.1f}"
     minutes = sum(r.driven_s for r in results) / 60
     kind = "" if result.kind == "training" else f" ({result.kind})"
     return f"{result.episode:7} {result.steps:7} {minutes:8.1f} {result.total:8.1f} {mean:>10}  {result.ending}{kind}"
 
 
-async def show_progress(hub: Hub) -> None:
+async def show_progress(hub: "Hub") -> None:
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     shown = {name: view.results[-1].episode if view.results else 0 for name, view in hub.routes.items()}
     last_state, last_route = "", ""

@@ -7,7 +7,7 @@ import zmq
 from msgspec import Meta
 
 from pi_app.control.actor import MAX_ACTOR_BYTES
-from pi_app.records import Command, Count, Entry, Name, Record, Setup, Status, Task, Text
+from pi_app.records import Command, Count, Entry, Name, Readings, Record, Setup, Status, Task, Text
 
 PROTOCOL = 1
 DEFAULT_PORT = 5577
@@ -57,6 +57,7 @@ class Report(Message):
 class Video(Message):
     jpeg: bytes
     regions: tuple[tuple[tuple[float, float], ...], ...]  # the backup policy's, as polygons in pixels
+    readings: Readings | None = None  # of this picture
 
 
 class Fetch(Message):

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal, TypeVar
 
 from pi_app.control.actor import digest_of
@@ -28,12 +29,18 @@ from pi_app.link.messages import (
 from pi_app.link.shelf import blob_of
 from pi_app.records import Command, Step
 from trainer_host.presets import Plan
+from trainer_host.server import deployment
+from trainer_host.server.deployment import Standing, read_model
 from trainer_host.server.gate import Gate, Session
 from trainer_host.server.learner import LearnerProcess, Progress
+from trainer_host.store.run import RunStore
 from trainer_host.store.story import Result
 from trainer_host.store.workspace import Workspace
+from trainer_host.tensorboard import write_events
+from trainer_host.training.ranking import best_episode
 
 PULSE_EVERY_S = 0.25
+BETWEEN_FRAMES_S = 0.04
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
@@ -45,14 +52,19 @@ class RouteView:
     learned_steps: int | None = None  # None until the learner has opened the route
     results: list[Result] = field(default_factory=list)
     lost_records: int = 0
-    actor: bytes | None = None
+    actor: bytes | None = None  # the learner's newest
     advisor: bytes | None = None
+    standing: Standing = field(default_factory=Standing)
+    chosen_actor: bytes | None = None  # deployed or rolled back to, and offered in place of the newest
+    kept: list[int] = field(default_factory=list)  # the episodes whose actor is kept
+    best: int | None = None
 
 
 class Hub:
     def __init__(self, workspace: Workspace, gate: Gate) -> None:
         self.workspace, self.gate = workspace, gate
         self.routes: dict[str, RouteView] = {}
+        self.revision = 0  # counts changes to the routes, their results and their kept actors
         self.on_report: list[Callable[[Report], None]] = []
         self.on_video: list[Callable[[Video], None]] = []  # The chair sends video only while this holds a listener.
         self._report: Report | None = None
@@ -62,6 +74,7 @@ class Hub:
         self._offered: deque[tuple[str, bytes]] = deque(maxlen=64)
         self._fetching: tuple[str, bytes] = ("", b"")
         self._disk_problem = ""
+        self._wants_frame = True
         for name in workspace.routes:
             self.routes[name] = self._read_route(name)
 
@@ -93,6 +106,8 @@ class Hub:
             return report.refusal
         if view is None:
             return f"The route {report.status.route!r} is not from this folder. Choose another."
+        if report.status.deployed:
+            return "This route is deployed, so the chair keeps its actor."
         if view.actor is None and (missing := view.plan.settings.start_steps - view.steps) > 0:
             return f"Exploring by the advice alone. Learning starts in {missing} steps."
         if self.behind_steps > 30:
@@ -114,11 +129,38 @@ class Hub:
         finally:
             self._disk.shutdown()
 
-    def offer(self, name: str, purpose: Literal["train", "deploy", "withdraw"] = "train") -> None:
+    def view_of(self, name: str) -> RouteView:
+        if name not in self.routes:
+            raise UserError(f"This folder has no route {name!r}. Create it first.")
+        return self.routes[name]
+
+    async def add_route(self, name: str, episode_steps: int, advised_by: str | None) -> None:
+        advisor = None
+        if advised_by is not None:
+            self.view_of(advised_by)
+            _, advisor = await self.on_disk(deployment.trusted_actor, self.workspace.routes[advised_by].store)
+        await self.on_disk(self.workspace.add_route, name, {"episode_steps": episode_steps}, advisor)
+        self.routes[name] = await self.on_disk(self._read_route, name)
+        self.revision += 1
+        self.offer(name)
+
+    async def change_standing(self, name: str, change: Callable[..., None], *arguments: object) -> None:
+        """`change` is one of `deployment`'s. A chair that is away hears of it when it comes back."""
+        view, store = self.view_of(name), self.workspace.routes[name].store
+        await self.on_disk(change, store, *arguments)
+        view.standing, view.chosen_actor = await self.on_disk(_read_choice, store)
+        self.revision += 1
+        self.offer(name)
+
+    def offer(self, name: str) -> None:
         view = self.routes[name]
-        for model in filter(None, (view.actor, view.advisor)):
+        actor, standing = view.chosen_actor or view.actor, view.standing
+        purpose: Literal["train", "deploy", "withdraw"] = (
+            "deploy" if standing.deployed else "withdraw" if standing.withdrawing else "train"
+        )
+        for model in filter(None, (actor, view.advisor)):
             self._offered.append((digest_of(model), model))
-        self.gate.send(Offer(purpose, view.plan.task, blob_of(view.actor), blob_of(view.advisor)))
+        self.gate.send(Offer(purpose, view.plan.task, blob_of(actor), blob_of(view.advisor)))
 
     async def _listen(self) -> None:
         async for session, message in self.gate.receive():
@@ -130,12 +172,13 @@ class Hub:
                 case Video():
                     for show in list(self.on_video):
                         show(message)
-                    self._send_pulse()
+                    if self._wants_frame:
+                        self._wants_frame = False
+                        asyncio.get_running_loop().call_later(BETWEEN_FRAMES_S, self._ask_for_frame)
                 case Fetch(digest, offset):
-                    held = [(digest_of(m), m) for view in self.routes.values() for m in (view.actor, view.advisor) if m]
-                    self._fetching = next(
-                        (m for m in (self._fetching, *self._offered, *held) if m[0] == digest), ("", b"")
-                    )
+                    models = [m for v in self.routes.values() for m in (v.actor, v.advisor, v.chosen_actor) if m]
+                    known = chain([self._fetching], self._offered, ((digest_of(m), m) for m in models))
+                    self._fetching = next((model for model in known if model[0] == digest), ("", b""))
                     self.gate.send(Part(digest, offset, self._fetching[1][offset : offset + PART_BYTES]))
                 case _ if not self._chores.full():  # The chair asks again for whatever is dropped here.
                     self._chores.put_nowait((session, message))
@@ -169,8 +212,13 @@ class Hub:
             store = self.workspace.routes[name].store
             view = self.routes[name] = self.routes.get(name) or await self.on_disk(self._read_route, name)
             view.steps = await self.on_disk(store.step_count)
-            if not (only_steps and records.entries):
-                view.results = await self.on_disk(store.results)
+            if not (only_steps and records.entries) and (results := await self.on_disk(store.results)) != view.results:
+                view.results = results
+                await self.on_disk(write_events, store.folder, results)
+                await self._rank(view, store)
+            report = self.report
+            if view.standing.withdrawing and report and (report.status.route, report.status.deployed) == (name, False):
+                await self.change_standing(name, deployment.note_withdrawn)
             view.lost_records = sum(gap.until - gap.first for gap in await self.on_disk(store.gaps))
             if grown:
                 view.learned_steps = view.learned_steps or 0
@@ -184,8 +232,16 @@ class Hub:
         view.learned_steps = progress.learned_steps
         if progress.new_actor and store.actor_path.exists():
             view.actor = await self.on_disk(store.actor_path.read_bytes)
-            self.offer(progress.route)
+            if not view.chosen_actor:
+                self.offer(progress.route)
+            if view.kept != await self.on_disk(deployment.kept_episodes, store):
+                await self._rank(view, store)
         self._send_pulse()
+
+    async def _rank(self, view: RouteView, store: RunStore) -> None:
+        view.kept = await self.on_disk(deployment.kept_episodes, store)
+        view.best = await self.on_disk(best_episode, store)
+        self.revision += 1
 
     async def _pulse(self) -> None:
         for name, view in self.routes.items():
@@ -195,14 +251,30 @@ class Hub:
             self._send_pulse()
             await asyncio.sleep(PULSE_EVERY_S)
 
+    def _ask_for_frame(self) -> None:
+        self._wants_frame = True
+        self._send_pulse()
+
     def _send_pulse(self) -> None:
         if self.chair:
-            self.gate.send(Pulse(bool(self.on_video), self.behind_steps))
+            self.gate.send(Pulse(bool(self.on_video) and self._wants_frame, self.behind_steps))
 
     def _read_route(self, name: str) -> RouteView:
         store, plan = self.workspace.routes[name]
-        actor, advisor = (
-            path.read_bytes() if path.exists() else None for path in (store.actor_path, store.advisor_path)
+        standing, chosen_actor = _read_choice(store)
+        return RouteView(
+            plan,
+            steps=store.step_count(),
+            results=store.results(),
+            lost_records=sum(gap.until - gap.first for gap in store.gaps()),
+            actor=read_model(store.actor_path),
+            advisor=read_model(store.advisor_path),
+            standing=standing,
+            chosen_actor=chosen_actor,
+            kept=deployment.kept_episodes(store),
+            best=best_episode(store),
         )
-        lost = sum(gap.until - gap.first for gap in store.gaps())
-        return RouteView(plan, store.step_count(), None, store.results(), lost, actor, advisor)
+
+
+def _read_choice(store: RunStore) -> tuple[Standing, bytes | None]:
+    return deployment.read_standing(store), deployment.chosen_actor(store)

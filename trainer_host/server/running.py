@@ -38,6 +38,7 @@ def run_until_first_ends(*works: Callable[[], Awaitable[None]]) -> None:
             await asyncio.wait(tasks)
         done.pop().result()
 
+    sys.setswitchinterval(0.0005)  # Otherwise the store's thread can hold up each send to a viewer for 5 ms.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     if sys.platform != "win32":
         signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs start with it ignored.

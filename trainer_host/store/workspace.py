@@ -3,6 +3,8 @@
 import logging
 import secrets
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +13,11 @@ import msgspec
 
 from pi_app.control.actor import digest_of
 from pi_app.errors import UserError
+from pi_app.files import write_whole
 from pi_app.link.messages import Records
 from pi_app.link.shelf import MAX_ROUTES
 from pi_app.records import DEFAULT_ROUTE, Start
-from trainer_host.presets import Plan, Request, make_plan
+from trainer_host.presets import Plan, Request, Table, make_plan
 from trainer_host.store.folder import settle_plan
 from trainer_host.store.run import RUN_FILE, Gap, RunStore
 
@@ -24,6 +27,20 @@ log = logging.getLogger(__name__)
 class StoredRoute(NamedTuple):
     store: RunStore
     plan: Plan
+
+
+@contextmanager
+def read_routes(folder: Path, only: str | None = None) -> Iterator[dict[str, RunStore]]:
+    """A folder's routes by name, its own first. A trainer may be running there."""
+    with ExitStack() as stack:
+        stores = {}
+        for path in folder, *(path.parent for path in sorted(folder.glob(f"routes/*/{RUN_FILE}"))):
+            store = stack.enter_context(closing(RunStore.for_reading(path)))
+            if (plan := store.note("plan", Plan)) or path == folder:
+                stores[plan.task.route if plan else DEFAULT_ROUTE] = store
+        if only is not None and only not in stores:
+            raise UserError(f"{folder} has no route {only!r}. Use one of: {', '.join(map(repr, stores))}.")
+        yield stores if only is None else {only: stores[only]}
 
 
 class Workspace:
@@ -50,8 +67,8 @@ class Workspace:
         for store, _ in self.routes.values():
             store.close()
 
-    def add_route(self, name: str, **task: object) -> StoredRoute:
-        """Like the default route, with these changes to its task."""
+    def add_route(self, name: str, task: Table, advisor: bytes | None = None) -> StoredRoute:
+        """Like the default route, with these changes to its task. `advisor` is another route's actor."""
         if name in self.routes:
             raise UserError(f"There is already a route {name!r}. Choose another name.")
         if len(self.routes) >= MAX_ROUTES:
@@ -59,6 +76,9 @@ class Workspace:
         request = self.routes[DEFAULT_ROUTE].plan.request
         plan = make_plan(msgspec.structs.replace(request, task=request.task | task), "the new route", name)
         store = RunStore.for_writing(self.folder / "routes" / digest_of(name.encode())[:12])  # A name is never a path.
+        store.advisor_path.unlink(missing_ok=True)  # left by a try that was cut short
+        if advisor:
+            write_whole(store.advisor_path, advisor)
         store.set_note("plan", plan)
         self.routes = {**self.routes, name: StoredRoute(store, plan)}
         return self.routes[name]
@@ -80,7 +100,7 @@ class Workspace:
         for name, group in runs:
             if name not in self.routes:  # Taught while away, on a route from a folder that has since been restored.
                 start = next((entry.fact for entry in group if isinstance(entry.fact, Start)), None)
-                self.add_route(name, **(msgspec.to_builtins(start.task) if start else {}))
+                self.add_route(name, msgspec.to_builtins(start.task) if start else {})
         gap_store = self.routes[runs[0][0] if runs else DEFAULT_ROUTE].store
         for until, lost in (records.elsewhere, False), (records.first, True):
             while (first := self.stands(boot)) < until:
