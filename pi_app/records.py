@@ -92,8 +92,8 @@ class Task(Record):
 
     route: Name = DEFAULT_ROUTE
     actions: Annotated[tuple[Action, ...], Meta(min_length=2, max_length=16)] = (
-        Action("left", -0.8, 0.3),
-        Action("right", 0.8, 0.3),
+        Action("left", -0.8, 0.2),
+        Action("right", 0.8, 0.2),
         Action("forward", 0.0, 0.8),
         Action("slow", 0.0, 0.4),
     )
@@ -108,11 +108,13 @@ class Task(Record):
 
 
 class Arrival(Record):
-    """How a deployed route knows that it is there, learned from the episodes that ended at the goal."""
+    """A finishing line in the reckoned frame, learned from the episodes that ended at the goal."""
 
+    place_m: tuple[float, float]
+    heading_rad: float  # the way that it is crossed
+    radius_m: float  # how far from `place_m` a crossing counts
+    earliest_step: Count
     time_limit_s: Annotated[float, Meta(gt=0, le=20_000)]
-    weights: tuple[float, ...]  # of the observation; it has arrived once their sum passes the threshold
-    threshold: float
 
 
 class ActorCard(Record):

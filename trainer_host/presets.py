@@ -1,6 +1,8 @@
 """The presets for a chair: data that sets the task, the learner and, in the simulator, the backup rule."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+from msgspec import Meta
 
 from pi_app.control.backup import RuleName
 from pi_app.errors import UserError
@@ -15,11 +17,40 @@ Table = dict[str, Any]
 class Preset(NamedTuple):
     task: Table  # changes to the default task
     settings: Table  # changes to the learner's preset of the same name
+    shaping: Table
     rule: RuleName
 
 
+class Shaping(Record):
+    """How presses become the learner's rewards. Reported returns are never shaped."""
+
+    levels: bool = False  # pay the presses so far on every step
+    optimism: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # what floor that is seen and not yet driven is hoped to add
+
+
 PRESETS = {
-    "fast": Preset(task={}, settings={}, rule="corridor"),
+    "fast": Preset(
+        task={},
+        settings={
+            "critic": {"kind": "places", "learning_rate": 0.01, "adam_epsilon": 1e-4, "weight_decay": 1e-4, "gradient_steps": 4},
+            "actor": {"kind": "arrows", "learning_rate": 0.01, "adam_epsilon": 1e-5, "weight_decay": 1e-5, "gradient_steps": 3},
+            "critics": 4,
+            "updates_per_step": 1.4,
+            "start_steps": 100,
+            "batch": 128,
+            "critic_rate": 0.7,
+            "actor_rate": 0.3,
+            "discount": 0.98,
+            "return_steps": 8,
+            "reward_scale": 0.02,
+            "pursue": "fitted",
+            "advice": "acting only",
+            "actor_loss": "cross-entropy",
+            "sharpness": 1.0,
+        },
+        shaping={"levels": True, "optimism": 6.0},
+        rule="corridor",
+    ),
     "thesis": Preset(
         task={
             "actions": [
@@ -32,6 +63,7 @@ PRESETS = {
             "advice": [0.2, 0.2, 0.4, 0.2],
         },
         settings={},
+        shaping={},
         rule="thesis",
     ),
 }
@@ -45,11 +77,12 @@ class Request(Record):
     seed: Count = 0
     task: Table = {}
     settings: Table = {}
+    shaping: Table = {}
 
     @property
     def request(self) -> "Request":
         """Without whatever a subclass adds."""
-        return Request(self.preset, self.learner, self.seed, self.task, self.settings)
+        return Request(self.preset, self.learner, self.seed, self.task, self.settings, self.shaping)
 
 
 class Plan(Record):
@@ -58,6 +91,7 @@ class Plan(Record):
     request: Request
     task: Task
     settings: Settings
+    shaping: Shaping
 
 
 def find_preset(name: str) -> Preset:
@@ -70,8 +104,7 @@ def make_plan(request: Request, source: str, route: str = DEFAULT_ROUTE) -> Plan
     check_learner(request.learner)
     preset = find_preset(request.preset)
     task = validate(merge(preset.task, request.task, {"route": route}), Task, f"{source}, [task]")
-    return Plan(
-        request,
-        task,
-        preset_settings(request.preset, preset.settings, request.settings, source=f"{source}, [settings]"),
-    )
+    settings = preset_settings(request.preset, preset.settings, request.settings, source=f"{source}, [settings]")
+    if task.observation != "place" and {settings.critic.kind, settings.actor.kind} & {"places", "arrows"}:
+        raise UserError(f'{source}: without the `place` observation, set `kind = "dense"` for the critic and the actor.')
+    return Plan(request, task, settings, validate(merge(preset.shaping, request.shaping), Shaping, f"{source}, [shaping]"))

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 
 from pi_app.control.backup import BackupPolicy, RuleName, Verdict, make_rule
 from pi_app.control.episodes import Episodes, as_recorded
@@ -179,7 +178,7 @@ class Controller:
         observation = episode.observe(self._sight.readings, now_s)
         actor = episode.route.actor
         arrival = actor.card.arrival if actor and episode.kind == "deployed" else None
-        if arrival and np.dot(arrival.weights, observation.features) >= arrival.threshold:
+        if arrival and episode.steps >= arrival.earliest_step and observation.survey.has_crossed(arrival):
             modes.halt("arrived", now_s)
         elif episode.steps >= episode.route.task.episode_steps:
             modes.halt("time limit", now_s)

@@ -28,7 +28,7 @@ class Choice(NamedTuple):
 def decide(decision: Decision, rng: np.random.Generator) -> Choice:
     if decision.by_hand is not None:
         return Choice(decision.by_hand, "person")
-    features, advice, mask = decision.observation
+    features, advice, mask, _ = decision.observation
     learned = decision.actor.probabilities(features) if decision.actor else None
     if learned is not None and not (np.isfinite(learned).all() and learned.min() >= 0):
         learned = None

@@ -55,6 +55,8 @@ class Driver:
     def observe(self, episode: Episode) -> None:
         """Take an episode in, and again whenever it grows or is amended. Each step is counted once."""
         self.learner.observe(episode)
+        if episode.imagined:
+            return
         known = self._lengths.get(episode.number, 0)
         self._lengths[episode.number] = max(known, len(episode.actions))
         self.steps += self._lengths[episode.number] - known

@@ -1,5 +1,6 @@
 """Teaches one route's learner from its run folder. It reads the log, and writes only the files derived from it."""
 
+import json
 import logging
 from itertools import count, groupby
 
@@ -12,6 +13,7 @@ from trainer_host.learning.driver import Driver
 from trainer_host.presets import Plan
 from trainer_host.store.run import RunStore
 from trainer_host.training.cards import export_actor
+from trainer_host.training.imagination import DrivenFloor
 from trainer_host.training.ranking import best_episode
 from trainer_host.training.transcript import Transcript
 
@@ -25,6 +27,7 @@ class RouteTrainer:
         self.store, self.plan = store, plan
         self.driver = self._new_driver()
         self.steps_read = 0
+        self._driven = DrivenFloor()
         self.last_id = 0
         self._transcripts: dict[int, Transcript] = {}
         self._unsaved_episodes: list[int] = []
@@ -49,7 +52,7 @@ class RouteTrainer:
                 else:  # It fills a hole.
                     transcript = self._read_again(number)
             self._setup = transcript.story.start.setup if transcript.story.start else self._setup
-            if episode := transcript.episode():
+            for episode in transcript.episodes():
                 self.driver.observe(episode)
             if transcript.story.closed and not was_closed:
                 self._unsaved_episodes.append(number)
@@ -76,7 +79,8 @@ class RouteTrainer:
             write_whole(self.store.best_path, self.store.episode_actor_path(best).read_bytes())
 
     def checkpoint(self) -> None:
-        place = {"last_id": str(self.last_id), "steps_read": str(self.steps_read)}
+        driven = json.dumps(sorted(self._driven.cells))
+        place = {"last_id": str(self.last_id), "steps_read": str(self.steps_read), "driven": driven}
         self.driver.save(
             self.store.checkpoint_path, place | {"log": self.store.fingerprint(self.last_id), "features": FEATURES}
         )
@@ -92,6 +96,7 @@ class RouteTrainer:
             if (extra["log"], extra["features"]) != (self.store.fingerprint(int(extra["last_id"])), FEATURES):
                 raise UserError(f"{path} was made from another log, or by another release.")
             self.last_id, self.steps_read = int(extra["last_id"]), int(extra["steps_read"])
+            self._driven = DrivenFloor(json.loads(extra["driven"]))
         except (ValueError, KeyError) as error:
             aside = next(p for n in count(1) if not (p := path.with_name(f"{path.name}.unusable-{n}")).exists())
             path.rename(aside)
@@ -99,6 +104,6 @@ class RouteTrainer:
             self.driver = self._new_driver()
 
     def _read_again(self, number: int) -> Transcript:
-        transcript = Transcript(self.store.story(number, self.last_id), self.plan.task, self._advisor)
+        transcript = Transcript(self.store.story(number, self.last_id), self.plan, self._driven, self._advisor)
         self._transcripts = {**dict(list(self._transcripts.items())[-1:]), number: transcript}
         return transcript
