@@ -32,8 +32,20 @@ PRESETS = {
     "fast": Preset(
         task={},
         settings={
-            "critic": {"kind": "places", "learning_rate": 0.01, "adam_epsilon": 1e-4, "weight_decay": 1e-4, "gradient_steps": 4},
-            "actor": {"kind": "arrows", "learning_rate": 0.01, "adam_epsilon": 1e-5, "weight_decay": 1e-5, "gradient_steps": 3},
+            "critic": {
+                "kind": "places",
+                "learning_rate": 0.01,
+                "adam_epsilon": 1e-4,
+                "weight_decay": 1e-4,
+                "gradient_steps": 4,
+            },
+            "actor": {
+                "kind": "arrows",
+                "learning_rate": 0.01,
+                "adam_epsilon": 1e-5,
+                "weight_decay": 1e-5,
+                "gradient_steps": 3,
+            },
             "critics": 4,
             "updates_per_step": 1.4,
             "start_steps": 100,
@@ -106,5 +118,9 @@ def make_plan(request: Request, source: str, route: str = DEFAULT_ROUTE) -> Plan
     task = validate(merge(preset.task, request.task, {"route": route}), Task, f"{source}, [task]")
     settings = preset_settings(request.preset, preset.settings, request.settings, source=f"{source}, [settings]")
     if task.observation != "place" and {settings.critic.kind, settings.actor.kind} & {"places", "arrows"}:
-        raise UserError(f'{source}: without the `place` observation, set `kind = "dense"` for the critic and the actor.')
-    return Plan(request, task, settings, validate(merge(preset.shaping, request.shaping), Shaping, f"{source}, [shaping]"))
+        raise UserError(
+            f'{source}: without the `place` observation, set `kind = "dense"` for the critic and the actor.'
+        )
+    return Plan(
+        request, task, settings, validate(merge(preset.shaping, request.shaping), Shaping, f"{source}, [shaping]")
+    )

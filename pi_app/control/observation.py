@@ -41,7 +41,9 @@ class Observer:
         task, survey = self._task, self.surveyor.survey(np.array(readings))
         features = survey.features(task.actions) if task.observation == "place" else np.array(readings, np.float32)
         if task.advice == "open space":
-            advice = open_space.advise(task.actions, survey.runs_m, self.surveyor.onward / survey.facing, survey.pace[1])
+            advice = open_space.advise(
+                task.actions, survey.runs_m, self.surveyor.onward / survey.facing, survey.pace[1]
+            )
         else:
             advice = np.array(task.advice) / sum(task.advice)
         if self._advisor:

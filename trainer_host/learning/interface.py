@@ -24,8 +24,8 @@ class Episode:
     usable: NDArray[np.bool_]  # T: the others are never learned from, and no return spans them
     demonstrated: NDArray[np.bool_]  # T: a person chose the action
     finished: bool = False
-    imagined: bool = False  # Its steps were never taken: they can raise a value, and never lower one.
     actor_version: int | None = None  # the one actor that drove all of it, if one did
+    imagined: bool = False  # Its steps were never taken: they can raise a value, and never lower one.
 
 
 class Actor(Protocol):

@@ -24,7 +24,9 @@ FRESH_STEPS = 30
 PRESS_LAG_STEPS = 3
 CELL_M = 0.3
 _REACH = round(SPACING_M / CELL_M)
-_AROUND = [complex(*cell) for cell in itertools.product(range(-_REACH, _REACH + 1), repeat=2) if abs(complex(*cell)) <= _REACH]
+_AROUND = [
+    complex(*cell) for cell in itertools.product(range(-_REACH, _REACH + 1), repeat=2) if abs(complex(*cell)) <= _REACH
+]
 _ALL_ROOM = np.full(len(open_space.BEARINGS_RAD), open_space.LONGEST_RUN_M)
 
 
