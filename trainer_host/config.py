@@ -44,10 +44,6 @@ class TrainerConfig(Request):
     link: LinkConfig = LinkConfig()
     dashboard: DashboardConfig = DashboardConfig()
 
-    @property
-    def request(self) -> Request:
-        return Request(self.preset, self.learner, self.seed, self.task, self.settings)
-
 
 def load_config(path: Path | None) -> TrainerConfig:
     if path is None:

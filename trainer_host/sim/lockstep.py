@@ -22,6 +22,7 @@ from trainer_host.sim.world import World, load_world
 from trainer_host.store.folder import locked, require_same, settle_plan
 from trainer_host.store.run import RunStore
 from trainer_host.store.story import Result
+from trainer_host.tensorboard import write_events
 from trainer_host.training.trainer import EXCHANGE_STEPS, RouteTrainer
 
 CHAIR = "simulated"
@@ -105,5 +106,6 @@ def _teach(simulation: Simulation, trainer: RouteTrainer, run: SimRun, is_kept: 
             trainer.checkpoint()
             saved_steps = steps
     if is_kept:
+        write_events(store.folder, store.results())
         trainer.keep_actors(model)
         trainer.checkpoint()
