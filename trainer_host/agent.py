@@ -19,6 +19,8 @@ from trainer_host.learning.driver import Driver
 from trainer_host.learning.interface import Actor, Float32s
 from trainer_host.learning.trail import Trail
 
+EXCHANGE_STEPS = 4  # Steps reach the learner this many at a time, which costs far less than one by one.
+
 Advice = ArrayLike | Callable[[Any], ArrayLike] | None
 Env = gymnasium.Env[Any, Any]
 
@@ -56,6 +58,8 @@ class BDPI:
         settings: Mapping[str, Any] | None = None,
         learner: str = "bdpi",
     ) -> None:
+        if seed < 0:
+            raise UserError(f"`seed` is {seed}. Give a whole number, 0 or more.")
         env = make_env(env) if isinstance(env, str) else env
         coding = Coding.of(env)
         driver = Driver(learner, gym_settings(preset, env, settings or {}), coding.shape, coding.actions, seed)
@@ -91,18 +95,20 @@ class BDPI:
         """`learn`, yielding each episode as it finishes."""
         if (env := self.env) is None:
             raise UserError("This agent was loaded with no task. Use `BDPI.load(path, env)` to go on learning.")
-        for _ in range(steps):
+        for remaining in reversed(range(steps)):
             trail = self._trail = self._trail or self._reset(env)
-            if self._actor is None or self._actor.takes_over == "step":
-                self._actor = self._driver.actor()
             action = choose(self._mixed(self._actor, *trail.latest()), self._rng)
             observation, reward, terminated, truncated, info = env.step(action + self._coding.first_action)
             trail.add(action, float(reward), terminated, *self._state(observation, info))
             finished = bool(terminated or truncated)
-            whole = self._actor.version if self._actor and self._actor.takes_over == "episode" else None
-            episode = trail.episode(finished, whole)
-            self._driver.observe(episode)
-            self._driver.catch_up()
+            is_due = finished or trail.steps % EXCHANGE_STEPS == 0
+            holds_on = self._actor.version if self._actor and self._actor.takes_over == "episode" else None
+            if is_due or not remaining:
+                self._driver.observe(trail.episode(finished, holds_on))
+            if is_due:
+                self._driver.catch_up()
+                if (actor := self._driver.actor()) and actor.takes_over == "step":
+                    self._actor = actor
             if finished:
                 self._trail = None
                 self.returns.append(trail.total_reward)
@@ -166,7 +172,7 @@ class BDPI:
         # A seed for every episode lets a loaded agent meet the same ones as an agent that never stopped.
         state = self._state(*env.reset(seed=int(self._rng.integers(1 << 31))))
         self._started += 1
-        self._actor = None
+        self._actor = self._driver.actor()
         return Trail(self._started - 1, *state)
 
     def _state(self, observation: Any, info: dict[str, Any]) -> tuple[Float32s, Float32s, NDArray[np.bool_]]:

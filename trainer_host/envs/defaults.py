@@ -7,14 +7,44 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from trainer_host.learning.settings import Settings, preset_settings
+from trainer_host.learning.settings import Settings, merge, preset_settings
 
 REPLAY_BYTES = 2 << 30
 UNBOUNDED = 1e6  # Some tasks write "no bound" as the largest float.
 
 # Laid over the preset of the same name.
 TUNING: dict[str, dict[str, Any]] = {
-    "fast": {},
+    "fast": {
+        "critic": {"hidden": [64, 64], "activation": "relu", "learning_rate": 1e-3, "gradient_steps": 2},
+        "actor": {"hidden": [64, 64], "activation": "relu", "learning_rate": 1e-3, "gradient_steps": 1},
+        "critics": 2,
+        "start_steps": 200,
+        "batch": 128,
+        "iterations": 1,
+        "critic_rate": 1.0,
+        "actor_rate": 0.3,
+        "discount": 0.99,
+        "return_steps": 5,
+        "normalise_rewards": True,
+        "reward_scale": 40.0,
+        "novelty": 1.2,
+        "novelty_fade": 0.8,
+        "balance": 0.5,
+        "pursue": "fitted",
+        "actor_loss": "cross-entropy",
+    },
+}
+# Laid over that when observations are Discrete. States then recur exactly, so a table pools all that is known of
+# each, and the longer returns and pessimism that guard a network against its own errors would only add bias.
+TABULAR: dict[str, dict[str, Any]] = {
+    "fast": {
+        "critic": {"hidden": [], "learning_rate": 0.08},
+        "actor": {"hidden": [], "learning_rate": 0.1},
+        "return_steps": 1,
+        "pessimism": 0.0,
+        "balance": 1.0,
+        "sharpness": 8.0,
+    },
 }
 
 
@@ -22,8 +52,8 @@ def gym_settings(
     preset: str, env: gymnasium.Env[Any, Any], overrides: Mapping[str, Any], source: str = "settings"
 ) -> Settings:
     """The preset, its tuning, what follows from the task's observation space, and last the user's own changes."""
-    tuning = TUNING.get(preset, {})
     space = env.observation_space
+    tuning = merge(TUNING.get(preset, {}), TABULAR.get(preset, {}) if isinstance(space, spaces.Discrete) else {})
     row_bytes = 2 * 4 * spaces.flatdim(space)
     base = preset_settings(preset, tuning)
     fitted: dict[str, Any] = {"capacity": max(base.start_steps, min(base.capacity, REPLAY_BYTES // row_bytes))}

@@ -42,10 +42,7 @@ def critic_targets(q: jax.Array, next_a: jax.Array, next_b: jax.Array, batch: Ba
     clipped = settings.pessimism * jnp.minimum(next_a, next_b) + (1 - settings.pessimism) * next_b
     value = (clipped * greedy(next_a, batch.next_masks)).sum(axis=1)
     taken = jax.nn.one_hot(batch.actions, q.shape[1])
-    hoped = q + batch.bonuses[:, 0]
-    behind = hoped.max(axis=1, where=batch.masks, initial=-1e30, keepdims=True) - hoped
-    returns = (batch.rewards + batch.discounts * value)[:, None] - settings.gap * behind
-    errors = taken * (returns - q)
+    errors = taken * ((batch.rewards + batch.discounts * value)[:, None] - q)
     targets: jax.Array = q + settings.critic_rate * jnp.where(batch.imagined[:, None], errors.clip(min=0), errors)
     return targets
 
@@ -131,7 +128,7 @@ class BDPILearner:
         for _ in range(count):
             index = self._rng.integers(len(self._critics))
             critic, actor, largest = self._job.run(self._critics[index], self._actor, self._replay.sample(self._rng))
-            if float(largest) < limit:
+            if np.asarray(largest) < limit:
                 self._critics[index], self._actor = critic, actor
                 self._version += 1
                 continue

@@ -9,7 +9,7 @@ from trainer_host.learning.interface import Arrays, Episode
 from trainer_host.learning.settings import Settings
 from trainer_host.learning.tries import Tries
 
-CANDIDATES = 8  # drawn for each row of a balanced batch
+CANDIDATES = 4  # drawn for each row of a balanced batch
 _NOTHING = (-1, np.zeros((3, 0)))
 
 

@@ -50,7 +50,6 @@ class Settings(Record):
     cell: Annotated[float, Meta(ge=0.001, le=1000)] = 0.2  # states this close, once scaled, count as one
     novelty_fade: Fraction = 0.7  # what is left of `novelty` after each positive reward
     pessimism: Fraction = 1.0  # 1 takes the lower of Qᴬ and Qᴮ as the next state's value, and 0 takes Qᴮ
-    gap: Annotated[float, Meta(ge=0, le=0.95)] = 0.0  # widens the best action's lead by 1 / (1 - gap)
     bootstrap_time_limits: bool = True
     pursue: Literal["targets", "fitted"] = "targets"  # whose greedy policy: equation 3.1's values, or the network's
     advice: Literal["mixture", "correction", "acting only"] = "mixture"  # equation 5.2, 5.3, or neither

@@ -9,7 +9,9 @@ from trainer_host.learning.interface import Float32s
 from trainer_host.learning.settings import Settings
 
 COUNTERS = 1 << 21  # Cells whose hashes meet share theirs.
-UNTRIED = 0.1  # what no try at all counts as
+# What no try at all counts as, when choosing and when valuing the next observation. An untried action's value is
+# arbitrary, so only a large bonus is sure to get it tried, but one that large would swamp the critics' targets.
+UNTRIED = np.array([[1e-4], [0.1]], np.float32)
 
 Integers = NDArray[np.integer]
 
@@ -34,5 +36,5 @@ class Tries:
         return np.reciprocal(self._counts[cells, actions])
 
     def novelty(self, cells: Integers) -> Float32s:
-        """For every action: it shrinks with the square root of the tries, as the error of a mean does."""
-        return np.reciprocal(np.sqrt(self._counts.take(cells, axis=0) + np.float32(UNTRIED)))
+        """For every action, at both ends of each transition. It shrinks with the tries as the error of a mean does."""
+        return np.reciprocal(np.sqrt(self._counts.take(cells, axis=0) + UNTRIED))
