@@ -118,3 +118,9 @@ def test_bad_settings_are_named(small):
         preset_settings("fast", {"capacity": 5})
     with pytest.raises(UserError, match="no learner `dqn`"):
         Driver("dqn", small, (2,), 3, 0)
+
+
+def test_parallel_bdpi_learns_what_bdpi_does(small, episode):
+    serial, parallel = (feed(Driver(name, small, (2,), 3, 0), episode, range(2)) for name in ("bdpi", "parallel-bdpi"))
+    for name, expected in serial.learner.save().items():
+        np.testing.assert_allclose(parallel.learner.save()[name], expected, atol=1e-6)

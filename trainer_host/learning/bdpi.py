@@ -7,6 +7,7 @@ trains the critic for a few iterations, and then moves the actor a little toward
 import functools
 import json
 import logging
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -65,10 +66,13 @@ class Job:
         self.critic = Model(settings.critic, observation_shape, actions)
         self.actor = Model(settings.actor, observation_shape, actions)
         self.run = jax.jit(self._run)
+        self.begin, self.finish = jax.jit(self._train_critic), jax.jit(self._finish)  # its halves, for parallel.py
 
     def _run(self, critic: Critic, actor: Fit, batch: Batch) -> tuple[Critic, Fit, jax.Array]:
+        return self._finish(*self._train_critic(critic, batch), actor, batch)
+
+    def _finish(self, critic: Critic, q: jax.Array, actor: Fit, batch: Batch) -> tuple[Critic, Fit, jax.Array]:
         """Also gives the largest Q-value met, which is not finite if any weight is not."""
-        critic, q = self._train_critic(critic, batch)
         actor = self._train_actor(actor, q, batch)
         return critic, actor, jnp.abs(q).max() + 0 * sum(fit.weights.sum() for fit in (*critic, actor))
 
@@ -122,19 +126,22 @@ class BDPILearner:
         self._replay.observe(episode)
 
     def update(self, count: int) -> None:
-        if self._replay.usable < self._settings.start_steps:
+        for index, batch in self._draws(count):
+            self._keep(index, *self._job.run(self._critics[index], self._actor, batch))
+
+    def _draws(self, count: int) -> Iterator[tuple[int, Batch]]:
+        """A critic and a batch for each job, once there is enough to learn from."""
+        for _ in range(count if self._replay.usable >= self._settings.start_steps else 0):
+            yield int(self._rng.integers(len(self._critics))), self._replay.sample(self._rng)
+
+    def _keep(self, index: int, critic: Critic, actor: Fit, largest: jax.Array) -> None:
+        if np.asarray(largest) < DIVERGED_RATIO * (1 + self._replay.largest_value):
+            self._critics[index], self._actor = critic, actor
+            self._version += 1
             return
-        limit = DIVERGED_RATIO * (1 + self._replay.largest_value)
-        for _ in range(count):
-            index = self._rng.integers(len(self._critics))
-            critic, actor, largest = self._job.run(self._critics[index], self._actor, self._replay.sample(self._rng))
-            if np.asarray(largest) < limit:
-                self._critics[index], self._actor = critic, actor
-                self._version += 1
-                continue
-            if not self.diverged_jobs:
-                log.warning("A critic diverged, so its work is being dropped. Lower `critic.learning_rate`.")
-            self.diverged_jobs += 1
+        if not self.diverged_jobs:
+            log.warning("A critic diverged, so its work is being dropped. Lower `critic.learning_rate`.")
+        self.diverged_jobs += 1
 
     def actor(self) -> NetworkActor | None:
         if not self._version:

@@ -17,7 +17,10 @@ from trainer_host.learning.interface import Actor, Episode, Learner
 from trainer_host.learning.settings import Settings
 
 FORMAT = "1"
-LEARNERS = {"bdpi": "trainer_host.learning.bdpi:BDPILearner"}
+LEARNERS = {
+    "bdpi": "trainer_host.learning.bdpi:BDPILearner",
+    "parallel-bdpi": "trainer_host.learning.parallel:ParallelBDPILearner",
+}
 
 
 def check_learner(name: str) -> None:
