@@ -3,6 +3,7 @@
 import itertools
 import math
 import socket
+import time
 from contextlib import chdir, suppress
 from pathlib import Path
 
@@ -61,9 +62,9 @@ class ConsolePanel:
         return commands
 
     def show(self, status: Status, image: Image | None) -> None:
-        if status.stamp_s - self._shown_s < SHOW_EVERY_S:
+        if time.monotonic() - self._shown_s < SHOW_EVERY_S:
             return
-        self._shown_s = status.stamp_s
+        self._shown_s = time.monotonic()
         with suppress(OSError):
             console, _ = self._listener.accept()
             console.setblocking(False)

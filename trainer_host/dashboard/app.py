@@ -193,7 +193,10 @@ class Dashboard:
         socket = web.WebSocketResponse(timeout=1, heartbeat=PING_S, compress=False, max_msg_size=MAX_ASK_BYTES)
         self._count(request.path, role, +1)
         try:
-            await socket.prepare(request)
+            try:
+                await socket.prepare(request)
+            except ValueError:  # aiohttp lets this out when the handshake's key is not ASCII.
+                raise web.HTTPBadRequest from None
             self._sockets.add(socket)
             yield socket, role
         finally:

@@ -8,6 +8,7 @@ from pi_app.errors import UserError
 from pi_app.files import write_whole
 from pi_app.records import Record
 from trainer_host.store.run import RunStore
+from trainer_host.training.arrival import deployable
 from trainer_host.training.ranking import best_episode
 
 NOTE = "standing"
@@ -55,8 +56,6 @@ def roll_back(store: RunStore, episode: int | None) -> None:
 
 
 def deploy(store: RunStore) -> None:
-    from trainer_host.training.arrival import deployable
-
     _require_not_deployed(store)
     episode, model = trusted_actor(store)
     write_whole(_deployed_path(store), deployable(store, model))
