@@ -117,10 +117,11 @@ class BDPI:
     def predict(
         self,
         observation: Any,
-        state: None = None,
-        episode_start: Any = None,
         deterministic: bool = False,
+        *,
         action_masks: ArrayLike | None = None,
+        state: None = None,  # Stable-Baselines3's evaluate_policy passes these two.
+        episode_start: Any = None,
     ) -> tuple[Any, None]:
         """The action, or an array of them for a batch, and None where a recurrent state would be."""
         batched = self._coding.is_batch(observation)

@@ -1,6 +1,6 @@
 """`chair-trainer study`: run settings by seeds, and compare them."""
 
-import os
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -50,9 +50,10 @@ def command(file: Path, out: Path | None, workers: int | None, again: bool, as_j
     log = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     log.print(f"{len(waiting)} runs to do, and {len(done)} already in {folder}.")
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=log, transient=True, refresh_per_second=1) as progress:
+    progress = Progress(*columns, console=log, transient=True, refresh_per_second=1)
+    with progress, closing(execute(waiting, folder, workers)) as results:
         bar = progress.add_task("runs", total=len(distinct), completed=len(done))
-        for result in execute(waiting, folder, workers or os.cpu_count() or 1):
+        for result in results:
             done[result.run.key] = result
             log.print(f"[{len(done)}/{len(distinct)}] {result.run.label}: {verdict(result, mean_of)}")
             progress.advance(bar)

@@ -10,12 +10,13 @@ from gymnasium import spaces
 from trainer_host.learning.settings import Settings, merge, preset_settings
 
 REPLAY_BYTES = 2 << 30
+INPUT_GAIN = 3  # applied last, so that a fresh network already bends within the inputs' usual range
 UNBOUNDED = 1e6  # Some tasks write "no bound" as the largest float.
 
 # Laid over the preset of the same name.
 TUNING: dict[str, dict[str, Any]] = {
     "fast": {
-        "critic": {"hidden": [64, 64], "activation": "relu", "learning_rate": 1e-3, "gradient_steps": 2},
+        "critic": {"hidden": [64, 64], "activation": "relu", "learning_rate": 1e-3, "gradient_steps": 3},
         "actor": {"hidden": [64, 64], "activation": "relu", "learning_rate": 1e-3, "gradient_steps": 1},
         "critics": 2,
         "start_steps": 200,
@@ -23,13 +24,14 @@ TUNING: dict[str, dict[str, Any]] = {
         "iterations": 1,
         "critic_rate": 1.0,
         "actor_rate": 0.3,
-        "discount": 0.99,
-        "return_steps": 5,
+        "discount": 0.995,
+        "return_steps": 8,
         "normalise_rewards": True,
         "reward_scale": 40.0,
         "novelty": 1.2,
         "novelty_fade": 0.8,
         "balance": 0.5,
+        "cell": 0.2 * INPUT_GAIN,
         "pursue": "fitted",
         "actor_loss": "cross-entropy",
     },
@@ -38,9 +40,10 @@ TUNING: dict[str, dict[str, Any]] = {
 # each, and the longer returns and pessimism that guard a network against its own errors would only add bias.
 TABULAR: dict[str, dict[str, Any]] = {
     "fast": {
-        "critic": {"hidden": [], "learning_rate": 0.08},
+        "critic": {"hidden": [], "learning_rate": 0.08, "gradient_steps": 2},
         "actor": {"hidden": [], "learning_rate": 0.1},
         "return_steps": 1,
+        "discount": 0.98,
         "pessimism": 0.0,
         "balance": 1.0,
         "sharpness": 8.0,
@@ -68,4 +71,4 @@ def _scaling(space: spaces.Box) -> dict[str, list[float]]:
     bounded = (low > -UNBOUNDED) & (low < high) & (high < UNBOUNDED)
     bounded &= ~((low == -high) & (high >= 1) & (high <= 10))
     low, high = np.where(bounded, low, -1), np.where(bounded, high, 1)
-    return {"input_centre": ((low + high) / 2).tolist(), "input_scale": (2 / (high - low)).tolist()}
+    return {"input_centre": ((low + high) / 2).tolist(), "input_scale": (2 * INPUT_GAIN / (high - low)).tolist()}

@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 from typing import Literal
@@ -33,7 +33,7 @@ def stored(run: Run, folder: Path) -> Result | None:
     return None if result.error else result
 
 
-def execute(runs: list[Run], folder: Path, workers: int) -> Iterator[Result]:
+def execute(runs: list[Run], folder: Path, workers: int | None) -> Generator[Result, None, None]:
     """Yield results as they finish, each already on disk."""
     context = multiprocessing.get_context("spawn")  # JAX does not survive a fork.
     lifeline, held = context.Pipe(duplex=False)
