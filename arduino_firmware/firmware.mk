@@ -1,6 +1,6 @@
 # The firmware's targets, included by the top-level Makefile.
 FIRMWARE_PACKAGES = gcc-avr avr-libc arduino-core-avr arduino-mk avrdude
-TEST_PACKAGES = $(FIRMWARE_PACKAGES) g++ libsimavr-dev libelf-dev systemd udev
+TEST_PACKAGES = $(FIRMWARE_PACKAGES) g++ libsimavr-dev libelf-dev systemd
 PORT ?= auto
 
 .PHONY: firmware flash toolchain firmware-mutants

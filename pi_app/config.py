@@ -15,17 +15,18 @@ from pi_app.records import CameraCalibration, MotionCalibration, Record, Setup
 SYSTEM_CONFIG = Path("/etc/wheelchair-rl/chair.toml")
 CALIBRATION_FORMAT = 1
 
+Place = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z", max_length=4096)]
 Pin = Annotated[int, Meta(ge=2, le=27)]  # a GPIO number, not a position on the header
 
 
 class CameraConfig(Record):
-    source: int | str = 0  # a webcam's number or device, "picamera2", a video file or a stream's URL
+    source: Annotated[int, Meta(ge=0)] | Place = 0  # a webcam, "picamera2", a video file or a stream's URL
     detector: Literal["default", "thesis"] = "default"
 
 
 class DriveConfig(Record):
     kind: Literal["arduino", "spidev"] = "arduino"
-    port: str = "auto"
+    port: Place = "auto"
     watchdog_pin: Pin = 25  # for `spidev`, as is the next
     stop_loop_pin: Pin = 24
 
@@ -51,7 +52,7 @@ class JournalConfig(Record):
 
 
 class ChairConfig(Record):
-    data_dir: str = "~/.local/share/wheelchair-rl/chair"  # a relative path starts at the config file
+    data_dir: Place = "~/.local/share/wheelchair-rl/chair"  # a relative path starts at the config file
     camera: CameraConfig = CameraConfig()
     drive: DriveConfig = DriveConfig()
     buttons: ButtonsConfig = ButtonsConfig()

@@ -9,6 +9,7 @@
 
 extern "C" {
 #include <simavr/avr_eeprom.h>
+#include <simavr/avr_extint.h>
 #include <simavr/avr_ioport.h>
 #include <simavr/avr_spi.h>
 #include <simavr/avr_uart.h>
@@ -100,6 +101,7 @@ Nano* nano_open(const char* path) {
   }
   avr->frequency = kCyclesPerUs * 1000000;
   avr->codeend = avr->flashend;
+  avr_extint_set_strict_lvl_trig(avr, 0, 0);  // D2 is also INT0, which simavr would poll on every cycle while low.
 
   const uint32_t uart = AVR_IOCTL_UART_GETIRQ('0');
   uint32_t no_console_and_no_sleep = 0;

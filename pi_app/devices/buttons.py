@@ -40,8 +40,8 @@ class Button:
         self._pressed_s = math.inf  # A button that is already down at boot asks for nothing.
         self._down = False
         self._held_s = 0.0
-        switch.when_pressed = lambda: self._edges.append((clock(), True))
-        switch.when_released = lambda: self._edges.append((clock(), False))
+        switch.when_activated = lambda: self._edges.append((clock(), True))
+        switch.when_deactivated = lambda: self._edges.append((clock(), False))
 
     def reached(self, marks_s: list[float], now_s: float) -> list[tuple[float, float]]:
         """When the button reached each of these lengths of hold, and which, since the last call."""
@@ -96,7 +96,7 @@ class Buttons:
                 self._answer = signals.why_stopped(status)
             elif verb == "start":
                 self._answer = signals.REFUSED
-                if self._shutting_down or self._buttons["stop"].switch.is_pressed:
+                if self._shutting_down or self._buttons["stop"].switch.is_active:
                     continue
             commands.append(Command(verb, BUTTONS, status.boot, at_s))
         return commands

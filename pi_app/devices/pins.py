@@ -10,11 +10,11 @@ GLITCH_S = 0.005  # lgpio drops anything shorter, such as a spike from the motor
 
 
 class Switch(Protocol):
-    """A contact to ground."""
+    """A contact to ground, active while it is closed."""
 
-    is_pressed: bool
-    when_pressed: Callable[[], None]
-    when_released: Callable[[], None]
+    is_active: bool
+    when_activated: Callable[[], None]
+    when_deactivated: Callable[[], None]
 
 
 class Output(Protocol):
@@ -26,7 +26,7 @@ class Pins:
         self._stack = stack
 
     def switch(self, pin: int) -> Switch:
-        switch: Switch = self._claim("Button", pin, bounce_time=GLITCH_S)
+        switch: Switch = self._claim("DigitalInputDevice", pin, pull_up=True, bounce_time=GLITCH_S)
         return switch
 
     def output(self, pin: int) -> Output:

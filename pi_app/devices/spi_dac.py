@@ -43,10 +43,10 @@ class SpiDac:
         self._loop_opened = False
         self._loss: DriveState | None = None
         self._polled_s = self._sent_s = -math.inf
-        stop_loop.when_released = self._note_loop_opened
+        stop_loop.when_deactivated = self._note_loop_opened
 
     def poll(self, now_s: float) -> DriveState:
-        loop_closed = self._stop_loop.is_pressed
+        loop_closed = self._stop_loop.is_active
         if self._holding:
             if self._loop_opened or not loop_closed:
                 self._drop("stop loop", STOP_LOOP)
@@ -73,7 +73,7 @@ class SpiDac:
             return
         self._loss = None
         self._loop_opened = False
-        state = self._state(self._stop_loop.is_pressed)
+        state = self._state(self._stop_loop.is_active)
         self._armed = state.ready
         if state.ready:
             self._polled_s = self._sent_s = now_s

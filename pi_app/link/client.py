@@ -168,7 +168,8 @@ class Client:
         if self._wants_video and self._image is not None:
             image, self._image, self._wants_video = self._image, None, False
             jpeg = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY))[1].tobytes()
-            self._send(Video(jpeg, tuple(polygon.round(1).tolist() for polygon in self._rule.regions(status.stick))))
+            regions = tuple(polygon.round(1).tolist() for polygon in self._rule.regions(status.stick))
+            self._send(Video(jpeg, regions, status.readings))
 
     def _send(self, message: FromChair) -> None:
         self._socket.send(messages.encode(message), zmq.NOBLOCK)

@@ -94,7 +94,7 @@ class Nano:
     problem = ""
 
     def __init__(self, eeprom=BLANK, program=None):
-        self._c = ctypes.CDLL(str(simavr_library()))
+        self._c = ctypes.PyDLL(str(simavr_library()))  # Winning the GIL back after each short call would take longer.
         self._c.nano_open.restype = c_void_p
         self._nano = c_void_p(self._c.nano_open(bytes(program or firmware_elf())))
         self._c.nano_eeprom(self._nano, eeprom, len(eeprom), True)

@@ -74,12 +74,14 @@ class Cable:
 
     @contextlib.contextmanager
     def in_real_time(self):
+        """On a starved machine the board's clock runs slow. Catching up would keep it from answering."""
         done = threading.Event()
-        start_s = time.monotonic() - self.now_s
 
         def run():
-            while not done.wait(0.004):
-                self.carry(time.monotonic() - start_s)
+            last_s = time.monotonic()
+            while not done.wait(0.005):
+                before_s, last_s = last_s, time.monotonic()
+                self.carry(self.now_s + min(last_s - before_s, 0.015))
 
         thread = threading.Thread(target=run)
         thread.start()

@@ -1,6 +1,7 @@
 """The whole chain in real time: rendered camera, `chair run`, pty, the real ELF, SPI, chair dynamics and trainer."""
 
 import contextlib
+import os
 import subprocess
 import sys
 import threading
@@ -31,7 +32,8 @@ class WiredNano(Nano):
 
     ticks = 0
 
-    def put_back(self):
+    def __init__(self):
+        super().__init__()
         self.chair = Chair(Setup().motion, Pose(1.7, 4.0, 0.0), np.random.default_rng(0))
 
     def advance(self, now_s):
@@ -46,10 +48,11 @@ class WiredNano(Nano):
 class Chain:
     def __init__(self, folder, stack):
         self.nano = WiredNano()
-        self.nano.put_back()
         self.camera_plugged, self.wants_motion, self.process = True, False, None
         self.hub = stack.enter_context(running_trainer(folder))
         self.hub.on_report.append(self._operate)
+        with contextlib.suppress(PermissionError):  # As the service does. What this thread starts inherits it.
+            stack.callback(os.setpriority, os.PRIO_PROCESS, 0, os.nice(-10) + 10)
         self.cable = stack.enter_context(Cable(self.nano, folder / "nano").in_real_time())
         stream = stack.enter_context(contextlib.closing(Stream()))
         done = threading.Event()

@@ -121,7 +121,7 @@ def test_a_button_that_is_stuck_at_boot_asks_for_nothing(gpio):
                 return switches[pin]
 
         hand = Hand(gpio, StuckStart())
-        assert switches[PINS.start_pin].is_pressed
+        assert switches[PINS.start_pin].is_active
         assert hand.verbs(10) == []
 
 

@@ -40,10 +40,10 @@ def test_row_03_the_chair_drives_and_every_failure_ends_centred_and_open(tmp_pat
             brakes_s, safe_s = chain.stop_by(failure)
             print(f"{name}: brakes after {brakes_s:.3f} s, centred and open after {safe_s:.3f} s")
             assert brakes_s < BRAKES_S and safe_s < SAFE_S
-            print(stays_stopped(mend).message)
+            stays_stopped(mend)
 
         # This stop is the Pi's own, so its time depends on this machine; the firmware's time-out still bounds it.
         brakes_s, safe_s = chain.stop_by(lambda: setattr(chain, "camera_plugged", False))
         print(f"camera: brakes after {brakes_s:.3f} s, centred and open after {safe_s:.3f} s")
-        print(stays_stopped(lambda: setattr(chain, "camera_plugged", True)).message)
+        stays_stopped(lambda: setattr(chain, "camera_plugged", True))
         assert (chain.nano.chair.contacts, chain.nano.chair.locks) == (0, 0)

@@ -1,6 +1,6 @@
 import time
 
-PATIENCE_S = 60
+PATIENCE_S = 150
 
 
 def wait_for(condition):
