@@ -40,7 +40,7 @@ MOST_PAGES: dict[Role, int] = {
     "operator": 8,
 }  # counted apart, so that viewers cannot shut the operator out
 MOST_MESSAGES_PER_S = 500
-VIEWER_PAUSE_S = 0.1
+VIEWERS_ITEMS_PER_S = 200  # statuses, and again frames, for all viewers together: a crowd must not delay a stop
 REFRESH_S = 0.25
 PING_S = 10.0
 log = logging.getLogger(__name__)
@@ -149,7 +149,7 @@ class Dashboard:
                 try:
                     match ask := asks.decode(content):
                         case Seen():
-                            follower.pause_s = 0 if guest is self._desk.operator else VIEWER_PAUSE_S
+                            follower.pause_s = 0 if guest is self._desk.operator else self._viewer_pause_s
                             follower.acknowledge()
                         case Say():
                             self._desk.say(guest, ask.command)
@@ -178,9 +178,10 @@ class Dashboard:
 
     async def _video(self, request: web.Request) -> web.WebSocketResponse:
         """On a socket of its own, so that a stamp never waits behind a picture."""
-        async with self._socket(request) as (socket, _):
+        async with self._socket(request) as (socket, role):
             with closing(Follower(self._frames, socket.send_bytes, window=2)) as follower:
                 async for _content in _messages(socket):
+                    follower.pause_s = 0 if role == "operator" else self._viewer_pause_s
                     follower.acknowledge()
         return socket
 
@@ -202,6 +203,10 @@ class Dashboard:
         finally:
             self._sockets.discard(socket)
             self._count(request.path, role, -1)
+
+    @property
+    def _viewer_pause_s(self) -> float:
+        return len(self._desk.guests) / VIEWERS_ITEMS_PER_S
 
     def _count(self, path: str, role: Role, change: int) -> None:
         self._open[path, role] += change

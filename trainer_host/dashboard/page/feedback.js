@@ -14,14 +14,14 @@ const SIGNALS = {
   refused: { hertz: [150, 150, 150], vibration: [15, 30, 15, 30, 15] },
 };
 
-let audio = null;
+const audio = new AudioContext(); // Now, because making one can freeze the page for longer than a drive allows.
 let wakeLock = null;
 let noticeTimer = 0;
 
 export function signal(name) {
-  if (!audio) return;
   const { hertz, vibration } = SIGNALS[name];
   navigator.vibrate?.(vibration);
+  if (audio.state !== "running") return;
   const tone = new OscillatorNode(audio, { type: "triangle" });
   hertz.forEach((pitch, index) => tone.frequency.setValueAtTime(pitch, audio.currentTime + index * NOTE_S));
   tone.connect(new GainNode(audio, { gain: 0.3 })).connect(audio.destination);
@@ -58,7 +58,6 @@ export function giveFeedback(session) {
   // Browsers allow sound, and Safari a wake lock, only after a touch or a key.
   for (const type of ["pointerup", "keydown"]) {
     addEventListener(type, () => {
-      audio ??= new AudioContext();
       audio.resume();
       stayAwake();
     });
