@@ -89,8 +89,8 @@ def against_torch(size: Size) -> dict[str, float]:
     peer.run(batch)
     (new_a, _), new_actor, _ = job.run((a, b), actor, batch)
     states = batch.observations
-    ours_q = job.critic.outputs(new_a.weights, job.critic.network.features(states))
-    ours_policy = jax.nn.softmax(job.actor.outputs(new_actor.weights, job.actor.network.features(states)))
+    ours_q = job.critic.outputs(new_a.weights, job.critic.features(states))
+    ours_policy = jax.nn.softmax(job.actor.outputs(new_actor.weights, job.actor.features(states)))
     difference = max(
         float(np.abs(net.model(torch.from_numpy(states)).detach().numpy() - ours).max())
         for net, ours in ((peer.a, ours_q), (peer.actor, ours_policy))

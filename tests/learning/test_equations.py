@@ -63,10 +63,10 @@ def plain_job(qa, qb, actor, batch, corrected, alpha=0.1, lam=0.1):
     return qa, qb
 
 
-@pytest.mark.parametrize("advice", ["acting only", "correction"])
-def test_jobs_match_equations_3_1_3_2_and_5_3(episode, advice):
+@pytest.mark.parametrize(("advice", "rows"), [("acting only", 1024), ("correction", 32)])  # 1,024 rows are two tiles.
+def test_jobs_match_equations_3_1_3_2_and_5_3(episode, advice, rows):
     network = {"hidden": [8], "learning_rate": RATE, "gradient_steps": GRADIENT_STEPS}
-    settings = preset_settings("thesis", {"actor": network, "critic": network, "batch": 32, "advice": advice})
+    settings = preset_settings("thesis", {"actor": network, "critic": network, "batch": rows, "advice": advice})
     rng = np.random.default_rng(0)
     replay = Replay(settings, (2,), 3)
     replay.observe(

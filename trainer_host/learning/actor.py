@@ -32,4 +32,4 @@ class NetworkActor:
 
 @partial(jax.jit, static_argnums=(0, 1))
 def _probabilities(model: Model, sharpness: float, weights: jax.Array, observations: jax.Array) -> jax.Array:
-    return jax.nn.softmax(sharpness * model.outputs(weights, model.network.features(observations)))
+    return jax.nn.softmax(sharpness * model.outputs(weights, model.features(observations)))

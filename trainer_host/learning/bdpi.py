@@ -78,7 +78,7 @@ class Job:
 
     def _train_critic(self, critic: Critic, batch: Batch) -> tuple[Critic, jax.Array]:
         model = self.critic
-        here, there = model.network.features(batch.observations), model.network.features(batch.next_observations)
+        here, there = model.features(batch.observations), model.features(batch.next_observations)
 
         def iterate(_: int, state: tuple[Critic, jax.Array]) -> tuple[Critic, jax.Array]:
             (b, a), _q = state  # The swap.
@@ -91,7 +91,7 @@ class Job:
 
     def _train_actor(self, actor: Fit, q: jax.Array, batch: Batch) -> Fit:
         model, settings = self.actor, self.settings
-        here = model.network.features(batch.observations)
+        here = model.features(batch.observations)
         offsets = jnp.zeros_like(q)
         if settings.advice == "mixture":  # Equation 5.2: what pursues is the mixture that acts, before it is sharpened.
             offsets = jnp.where(batch.masks, jnp.log(batch.advice + ADVICE_EPSILON) / settings.sharpness, -1e9)

@@ -12,6 +12,8 @@ from trainer_host.learning.interface import Float32s
 from trainer_host.learning.networks import make_network
 from trainer_host.learning.settings import NetworkSettings
 
+TILE_ROWS = 512
+
 Vector = TypeVar("Vector", jax.Array, Float32s)
 
 
@@ -46,17 +48,29 @@ class Model:
             start += like.size
         return parts
 
-    def outputs(self, weights: jax.Array, features: Any) -> jax.Array:
-        return self.network.apply(self.named(weights), features)
+    def features(self, observations: jax.Array) -> list[Any]:
+        """A large batch is worked in tiles, so that the hidden layers stay in the processor's cache."""
+        tiles = 1 if len(observations) % TILE_ROWS else len(observations) // TILE_ROWS
+        return [self.network.features(tile) for tile in jnp.split(observations, tiles)]
 
-    def fit(self, start: Fit, features: Any, losses: Callable[..., jax.Array], *rows: jax.Array) -> Fit:
+    def outputs(self, weights: jax.Array, features: list[Any]) -> jax.Array:
+        return jnp.concatenate([self.network.apply(self.named(weights), tile) for tile in features])
+
+    def fit(self, start: Fit, features: list[Any], losses: Callable[..., jax.Array], *rows: jax.Array) -> Fit:
         """Descend the mean of `losses(outputs, *rows)`."""
+        tiles = jax.tree.map(lambda *parts: jnp.stack(parts), *features)
+        tiled_rows = [row.reshape(len(features), -1, *row.shape[1:]) for row in rows]
 
-        def loss(weights: dict[str, jax.Array]) -> jax.Array:
-            return jnp.mean(losses(self.network.apply(weights, features), *rows))
+        def loss(weights: dict[str, jax.Array], tile: Any, rows: list[jax.Array]) -> jax.Array:
+            return jnp.mean(losses(self.network.apply(weights, tile), *rows)) / len(features)
 
         def step(_: int, fit: Fit) -> Fit:
-            parts = jax.grad(loss)(self.named(fit.weights))
+            weights = self.named(fit.weights)
+
+            def add_tile(total: Any, tile: Any) -> tuple[Any, None]:
+                return jax.tree.map(jnp.add, total, jax.grad(loss)(weights, *tile)), None
+
+            parts, _none = jax.lax.scan(add_tile, jax.tree.map(jnp.zeros_like, weights), (tiles, tiled_rows))
             gradient = jnp.concatenate([parts[name].ravel() for name in self._layout])
             gradient += self.settings.weight_decay * fit.weights
             direction, adam = optax.scale_by_adam(eps=self.settings.adam_epsilon).update(

@@ -27,7 +27,7 @@ class Tries:
 
     def cells(self, observations: Float32s) -> Integers:
         grid = np.floor((observations.reshape(-1, len(self._hash)) - self._centre) * self._scale)
-        return np.remainder(grid.astype(np.int64) @ self._hash, len(self._counts), dtype=np.int64)
+        return np.asarray(grid.astype(np.int64) @ self._hash % len(self._counts))
 
     def add(self, cells: Integers, actions: Integers, change: int) -> None:
         np.add.at(self._counts, (cells, actions), change)
@@ -37,4 +37,4 @@ class Tries:
 
     def novelty(self, cells: Integers) -> Float32s:
         """For every action, at both ends of each transition. It shrinks with the tries as the error of a mean does."""
-        return np.reciprocal(np.sqrt(self._counts.take(cells, axis=0) + UNTRIED))
+        return np.asarray(1 / np.sqrt(self._counts.take(cells, axis=0) + UNTRIED))
