@@ -45,4 +45,4 @@ if __name__ == "__main__":
     try:
         flash(*sys.argv[1:])
     except UserError as error:
-        sys.exit(f"flash: {str(error).replace('`drive.port`', 'PORT=/dev/...')}")
+        sys.exit(f"flash: {str(error).replace('`drive.port`', 'PORT')}")

@@ -1,15 +1,20 @@
 """One suite for every drive: the simulator's, the real ELF over a pty, and the Pi's own SPI."""
 
 import math
+import sys
+import time
 from contextlib import closing
+from unittest import mock
 
 import pytest
 
-from pi_app.config import JoystickCalibration
+from pi_app.config import ChairConfig, DriveConfig, JoystickCalibration
 from pi_app.devices.arduino import Arduino
 from pi_app.devices.pins import open_pins
+from pi_app.devices.real import open_drive
 from pi_app.devices.serial_port import SerialPort
 from pi_app.devices.spi_dac import SpiDac
+from pi_app.errors import UserError
 from pi_app.records import CENTRE, Stick
 from tests.hardware.benches import AHEAD, Bench, CableBench, SpiBoard
 from tests.hardware.boards import CENTRED, Nano, is_safe
@@ -87,3 +92,23 @@ def test_row_28_an_open_stop_loop_refuses_a_start_by_name(bench):
     bench.drive.arm(bench.now_s)
     assert bench.run(0.1, AHEAD).fault == "stop loop"
     assert is_safe(bench.board)
+
+
+def test_spidev_opens_in_mode_0_for_one_process_and_leaves_the_dac_centred(tmp_path, gpio, monkeypatch):
+    library = mock.Mock()
+    monkeypatch.setitem(sys.modules, "spidev", library)
+    (tmp_path / "spidev1.2").touch()
+    config = ChairConfig(str(tmp_path), drive=DriveConfig("spidev", str(tmp_path / "spidev1.2")))
+    bus = library.SpiDev.return_value
+    with open_drive(config) as drive:
+        gpio.pin(24).drive_low()
+        with pytest.raises(UserError, match="is in use"), open_drive(config):
+            pass
+        now_s = time.monotonic() - 0.05
+        drive.arm(now_s)
+        drive.send(AHEAD, now_s)
+        assert drive.poll(now_s + 0.05).armed
+        assert [state.state for state in gpio.pin(25).states[-2:]] == [True, False]
+    bus.open.assert_called_once_with(1, 2)
+    assert bus.mode == 0
+    assert [call.args[0] for call in bus.writebytes.call_args_list[-4:]] == [[1, 125], [5, 125], [9, 125], [15, 125]]

@@ -1,6 +1,7 @@
 import contextlib
 import os
 import signal
+import socket
 
 from tests.hardware.boards import is_safe
 from tests.hardware.chain import Chain
@@ -10,12 +11,16 @@ BRAKES_S = 0.23  # the firmware's time-out, a line on the wire, and one code of 
 SAFE_S = 0.42  # and the whole ramp from the uncalibrated chair's stick of 0.4
 
 
-def test_row_03_the_chair_drives_and_every_failure_ends_centred_and_open(tmp_path):
+def test_row_03_the_chair_drives_and_every_failure_ends_centred_and_open(tmp_path, monkeypatch):
     with contextlib.ExitStack() as stack:
+        systemd = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
+        systemd.bind("")  # The kernel picks a free abstract name.
+        monkeypatch.setenv("NOTIFY_SOCKET", f"@{systemd.getsockname()[1:].decode()}")
         chain = Chain(tmp_path, stack)
         chain.wants_motion = True
         wait_for(lambda: chain.nano.chair.driven_m > 0.7 and any(view.steps > 5 for view in chain.hub.routes.values()))
         assert max(max(sample.codes) for sample in chain.nano.samples) == 149
+        assert b"WATCHDOG=1" in systemd.recv(100, socket.MSG_DONTWAIT)
 
         def freeze():
             chain.process.send_signal(signal.SIGSTOP)
