@@ -8,6 +8,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from pi_app.control.model_limits import open_bounded
 from pi_app.control.observation import observation_size
 from pi_app.records import ActorCard, Record, Setup, Task
 
@@ -31,22 +32,18 @@ def probe_observation(size: int) -> NDArray[np.float32]:
 
 
 class OnnxActor:
-    def __init__(self, model: bytes, digest: str) -> None:
+    def __init__(self, model: bytes, digest: str, probing: onnxruntime.RunOptions | None = None) -> None:
         """Raises ActorRefused unless it is whole and gives the trainer's answer on the probe."""
         if len(model) > MAX_ACTOR_BYTES:
             raise ActorRefused(f"it has {len(model)} bytes, and the limit is {MAX_ACTOR_BYTES}")
         if digest_of(model) != digest:
             raise ActorRefused("its digest is wrong, so it was damaged")
         self.model, self.digest = model, digest
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # More threads would spin between frames.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.log_severity_level = 4
         try:
-            self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+            self._session = open_bounded(model)
             card = self._session.get_modelmeta().custom_metadata_map.get(CARD_KEY, "null")
             self.card = msgspec.json.decode(card, type=ActorCard)
-            answer = self.probabilities(probe_observation(observation_size(self.card.task)))
+            answer = self.probe(probing)
         except Exception as error:  # onnxruntime's errors have no common base.
             raise ActorRefused(f"it is not an actor for this chair: {str(error)[:300]}") from None
         if self.card.format != ACTOR_FORMAT:
@@ -56,10 +53,15 @@ class OnnxActor:
         if not (np.allclose(answer, self.card.probe, atol=1e-3) and abs(answer.sum() - 1) < 1e-3):
             raise ActorRefused("its output on the probe is not the trainer's")
 
-    def probabilities(self, observation: NDArray[np.float32]) -> NDArray[np.float32]:
-        probabilities: NDArray[np.float32] = self._session.run(["probabilities"], {"observation": observation[None]})[
-            0
-        ][0]
+    def probe(self, options: onnxruntime.RunOptions | None = None) -> NDArray[np.float32]:
+        return self.probabilities(probe_observation(observation_size(self.card.task)), options)
+
+    def probabilities(
+        self, observation: NDArray[np.float32], options: onnxruntime.RunOptions | None = None
+    ) -> NDArray[np.float32]:
+        probabilities: NDArray[np.float32] = self._session.run(
+            ["probabilities"], {"observation": observation[None]}, options
+        )[0][0]
         return probabilities
 
     def check_fit(self, task: Task, setup: Setup) -> None:

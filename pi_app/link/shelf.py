@@ -1,10 +1,13 @@
 """Routes and their actors, checked and kept on the chair so that it drives with no trainer."""
 
 import logging
+import threading
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
+import onnxruntime
 
 from pi_app.control.actor import ActorRefused, OnnxActor, digest_of
 from pi_app.control.routes import Route, Routes
@@ -14,6 +17,8 @@ from pi_app.records import Record, Setup, Task
 
 ROUTE_FORMAT = 1
 MAX_ROUTES = 100
+LONGEST_PROBE_S = 2.0
+SLOWEST_ANSWER_S = 0.03  # of processor time
 log = logging.getLogger(__name__)
 
 
@@ -27,13 +32,32 @@ def blob_of(model: bytes | None) -> Blob | None:
     return Blob(digest_of(model), len(model)) if model else None
 
 
+def _quick_actor(model: bytes, digest: str) -> OnnxActor:
+    """One that cannot hold up the loop, or this thread."""
+    probing = onnxruntime.RunOptions()
+    timer = threading.Timer(LONGEST_PROBE_S, setattr, (probing, "terminate", True))
+    timer.start()
+    try:
+        actor = OnnxActor(model, digest, probing)
+        began_s = time.thread_time()
+        actor.probe()
+        if time.thread_time() - began_s <= SLOWEST_ANSWER_S:
+            return actor
+    except ActorRefused:
+        if not probing.terminate:
+            raise
+    finally:
+        timer.cancel()
+    raise ActorRefused(f"it is too slow: an answer may take {1000 * SLOWEST_ANSWER_S:.0f} ms")
+
+
 def checked_route(offer: Offer, models: Mapping[str, bytes], setup: Setup) -> Route:
     """Raises ActorRefused unless everything on offer fits this chair."""
 
     def load(blob: Blob | None, task: Task | None) -> OnnxActor | None:
         if blob is None:
             return None
-        actor = OnnxActor(models.get(blob.digest, b""), blob.digest)
+        actor = _quick_actor(models.get(blob.digest, b""), blob.digest)
         # An advisor gave its own route's advice; it need only see and act as this route does.
         actor.check_fit(task or msgspec.structs.replace(offer.task, advice=actor.card.task.advice), setup)
         return actor
