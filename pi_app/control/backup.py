@@ -1,6 +1,7 @@
 """The backup policy, which has the last word on every frame (thesis §5.4.1)."""
 
 import math
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from pi_app.control.corridor_rule import CorridorRule
@@ -13,8 +14,9 @@ RuleName = Literal["corridor", "thesis"]
 Rule = CorridorRule | ThesisRule
 
 ESCAPE_STICK = 0.8
+LINING_UP_STICK, LINING_UP_S = 0.4, 2.0
 ESCAPED_M = 0.7  # until it has come this far, a new escape carries on the last one
-LONGEST_ESCAPE_S = 45.0  # enough for a full turn at the slowest
+LONGEST_TURN_S = 45.0  # enough for a full turn at the slowest
 PATIENCE_S = 4.0  # with no room to turn, wait this long for someone to step aside
 
 
@@ -28,53 +30,72 @@ def make_rule(name: RuleName, setup: Setup) -> Rule:
     return ThesisRule() if name == "thesis" else CorridorRule(setup)
 
 
+@dataclass
+class Escape:
+    """One attempt to get clear, which may take several turns."""
+
+    side: float  # -1 for left, 1 for right
+    from_m: complex
+    turned_rad: float = 0.0
+    may_change_side: bool = True
+
+
+@dataclass
+class Turn:
+    began_s: float
+    moved_s: float
+    heading_rad: float
+    gap_side: float  # while it is lining up with a gap; otherwise 0
+
+
 class BackupPolicy:
     """For one drive. The rule says what is safe; this slows, stops and turns away by it."""
 
     def __init__(self, rule: Rule, max_stick: float) -> None:
         self._rule = rule
         self._max_stick = max_stick
-        self.escaping = False
-        self._side = 0.0  # of the latest escape: -1 left, 1 right, 0 if there is none to carry on
-        self._changed_side = False
-        self._from_m = 0j
-        self._from_rad = 0.0
-        self._began_s = self._turning_at_s = 0.0
+        self._escape: Escape | None = None
+        self._turn: Turn | None = None
+
+    @property
+    def escaping(self) -> bool:
+        return self._turn is not None
 
     def check(self, wanted: Stick, sight: Sight, odometer: Odometer, now_s: float, may_steer: bool) -> Verdict:
-        self._rule.look(sight, odometer)
-        wanted = self._capped(wanted)
-        if not self.escaping and abs(odometer.motion.place_m - self._from_m) > ESCAPED_M:
-            self._side = 0.0
-        self.escaping = self.escaping and may_steer and not self._rule.way_is_open()
-        if self.escaping:
-            return self._escape(odometer, now_s)
-        if wanted == CENTRE:
-            return Verdict(CENTRE, "clear")
-        if share := self._rule.safe_share(wanted):
-            return Verdict(Stick(wanted.x * share, wanted.y * share), "clear" if share == 1 else "slowing")
-        if not may_steer or self._rule.way_is_open():
-            return Verdict(CENTRE, "stopping")
-        self.escaping, self._began_s, self._turning_at_s = True, now_s, now_s
-        if not self._side:
-            self._side, self._changed_side = self._rule.open_side(), False
-            self._from_m, self._from_rad = odometer.motion.place_m, odometer.motion.heading_rad
-        return self._escape(odometer, now_s)
+        rule, motion, wanted = self._rule, odometer.motion, self._capped(wanted)
+        rule.look(sight, odometer)
+        if self._turn and (not may_steer or rule.way_is_open(through_gap=bool(self._turn.gap_side))):
+            self._turn = None
+        if not self._turn:
+            if wanted == CENTRE:
+                return Verdict(CENTRE, "clear")
+            if share := rule.safe_share(wanted):
+                return Verdict(Stick(wanted.x * share, wanted.y * share), "clear" if share == 1 else "slowing")
+            if not may_steer or rule.way_is_open():
+                return Verdict(CENTRE, "stopping")
+            self._turn = Turn(now_s, now_s, motion.heading_rad, rule.gap_side())
+            if self._escape and abs(motion.place_m - self._escape.from_m) > ESCAPED_M:
+                self._escape = None
+        self._escape = self._escape or Escape(self._turn.gap_side or rule.open_side(), motion.place_m)
+        return self._turn_away(self._escape, self._turn, motion.heading_rad, now_s)
 
     def _capped(self, stick: Stick) -> Stick:
         """Scaled as a whole, so that it keeps to the same curve."""
         share = self._max_stick / max(abs(stick.x), abs(stick.y), self._max_stick)
         return Stick(stick.x * share, stick.y * share)
 
-    def _escape(self, odometer: Odometer, now_s: float) -> Verdict:
-        if abs(odometer.motion.heading_rad - self._from_rad) >= math.tau or now_s - self._began_s > LONGEST_ESCAPE_S:
+    def _turn_away(self, escape: Escape, turn: Turn, heading_rad: float, now_s: float) -> Verdict:
+        escape.turned_rad += abs(heading_rad - turn.heading_rad)
+        turn.heading_rad, waited_s = heading_rad, now_s - turn.moved_s
+        if escape.turned_rad >= math.tau or waited_s > PATIENCE_S or now_s - turn.began_s > LONGEST_TURN_S:
             return Verdict(CENTRE, "stopping", gave_up=True)
-        turn = self._capped(Stick(self._side * ESCAPE_STICK, 0.0))
-        if share := self._rule.safe_share(turn):
-            self._turning_at_s = now_s
-            return Verdict(Stick(turn.x * share, 0.0), "turning")
-        waited_s = now_s - self._turning_at_s
+        if turn.gap_side and now_s - turn.began_s > LINING_UP_S:
+            turn.gap_side = 0.0
+        pivot = self._capped(Stick(turn.gap_side * LINING_UP_STICK or escape.side * ESCAPE_STICK, 0.0))
+        if share := self._rule.safe_share(pivot):
+            turn.moved_s = now_s
+            return Verdict(Stick(pivot.x * share, 0.0), "turning")
         # A long chair can run out of room to turn. It may try the other way, but only once.
-        if waited_s > PATIENCE_S / 3 and not self._changed_side:
-            self._side, self._changed_side = -self._side, True
-        return Verdict(CENTRE, "stopping", gave_up=waited_s > PATIENCE_S)
+        if waited_s > PATIENCE_S / 3 and escape.may_change_side:
+            escape.side, escape.may_change_side = -escape.side, False
+        return Verdict(CENTRE, "stopping")

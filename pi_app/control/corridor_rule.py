@@ -11,8 +11,11 @@ from pi_app.vision.geometry import CameraGeometry
 from pi_app.vision.sight import HEIGHT_PX, Floats, Sight
 
 MARGIN_M = 0.06  # all round the chair
+TOUCHING_M = 0.02
 OVERRUN_M = 0.08  # and further along its way, for errors of range and of calibration
 OPEN_WAY_M = 0.5
+THROUGH_GAP_M = 0.8
+SLIGHT_TURNS_RAD = (0.07, 0.14, 0.21, 0.28, 0.36, 0.45)
 FULL_FORWARD = Stick(0.0, 0.8)
 # Shares of the stick, and how long each must be safe to hold. The shortest is the longest wait for the next frame,
 # with time to send it. The others are longer, so that the chair slows well before it has to stop.
@@ -29,7 +32,7 @@ class CorridorRule:
         self._half_core_m = ((chair.front_m + chair.rear_m) / 2 - self._corner_m, chair.width_m / 2 - self._corner_m)
         body_m = abs(complex(*self._half_core_m)) + self._corner_m + abs(self._middle_m)
         travel_m = abs(self._swept(self._model.steady(Stick(0, 1)), Stick(0, 1), SHARES_AND_HOLDS_S[0][1])[-1].place_m)
-        self._reach_m = body_m + max(travel_m, OPEN_WAY_M) + MARGIN_M
+        self._reach_m = body_m + max(travel_m, THROUGH_GAP_M) + MARGIN_M
         self._surroundings = Surroundings(setup, sight_m=self._reach_m + 0.5, memory_m=body_m + 0.8)
         self._seen_m: Points = np.zeros(READINGS, complex)
         self._near_m: Points = np.zeros(0, complex)
@@ -53,8 +56,16 @@ class CorridorRule:
                 return share
         return 0.0
 
-    def way_is_open(self) -> bool:
-        return self._is_clear([Motion(complex(OPEN_WAY_M * part / 6)) for part in range(1, 7)])
+    def way_is_open(self, through_gap: bool = False) -> bool:
+        """Straight on, from where the chair's momentum will leave it."""
+        return self._is_open(self._model.stopping_path(self._motion)[-1], THROUGH_GAP_M if through_gap else OPEN_WAY_M)
+
+    def gap_side(self) -> float:
+        """The side on which a slight turn leads well past what is in the way, as through a doorway; or 0."""
+        rest = self._model.stopping_path(self._motion)[-1]
+        turns_rad = (side * turn_rad for turn_rad in SLIGHT_TURNS_RAD for side in (1, -1))
+        is_gap = (t for t in turns_rad if self._is_open(Motion(rest.place_m, rest.heading_rad + t), THROUGH_GAP_M))
+        return -float(np.sign(next(is_gap, 0)))
 
     def open_side(self) -> float:
         room_m = np.minimum(abs(self._seen_m), 3.0)
@@ -84,13 +95,19 @@ class CorridorRule:
             path.append(Motion(rest.place_m + cmath.rect(OVERRUN_M, rest.heading_rad), rest.heading_rad))
         return path
 
+    def _is_open(self, pose: Motion, length_m: float) -> bool:
+        ahead_m = [cmath.rect(length_m * part / 8, pose.heading_rad) for part in range(1, 9)]
+        return self._is_clear([Motion(pose.place_m + offset_m, pose.heading_rad) for offset_m in ahead_m])
+
     def _is_clear(self, path: list[Motion]) -> bool:
         gaps_m = self._gaps_m(path)
         if (gaps_m >= MARGIN_M).all():
             return True
-        # Something is within the margin. The chair may still leave it, but come no closer than braking would bring it.
+        # Something is within the margin. The chair may still leave it, but come no closer than braking would bring it;
+        # and if even braking would touch it, nothing else is allowed.
         if self._least_m is None:
-            self._least_m = np.minimum(MARGIN_M, self._gaps_m(self._model.stopping_path(self._motion)) - 1e-4)
+            braking_m, now_m = self._gaps_m(self._model.stopping_path(self._motion)), self._gaps_m([self._motion])
+            self._least_m = np.minimum(MARGIN_M, np.maximum(braking_m, np.minimum(now_m, TOUCHING_M)) - 1e-4)
         return bool((gaps_m >= self._least_m).all())
 
     def _gaps_m(self, path: list[Motion]) -> Floats:

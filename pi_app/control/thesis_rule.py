@@ -26,8 +26,11 @@ class ThesisRule:
             return float(stick.y < 0 or (stick.y == 0 and stick.x > 0))
         return float(not (self._left if stick.x < 0 else self._right and stick.x > 0))
 
-    def way_is_open(self) -> bool:
+    def way_is_open(self, through_gap: bool = False) -> bool:
         return not self._centre
+
+    def gap_side(self) -> float:
+        return 0.0
 
     def open_side(self) -> float:
         return 1.0

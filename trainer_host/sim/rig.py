@@ -1,6 +1,7 @@
 """A simulated chair in its room, with the devices that the loop sees. Its time moves only by ticks."""
 
 from collections import deque
+from collections.abc import Callable
 from functools import cached_property
 from typing import Literal
 
@@ -34,6 +35,7 @@ class Rig:
         self.visitors: tuple[Box, ...] = ()  # boxes that come and go
         self.fixtures = (*world.obstacles, *world.walls())
         self.frames = 0
+        self.on_frame: Callable[[], None] = lambda: None
         self._seed = seed
         self._views: deque[tuple[Pose, tuple[Box, ...]]] = deque(maxlen=2)
         self.put_back(0)
@@ -75,6 +77,7 @@ class Rig:
             self.arduino.advance(self.now_s + tick * TICK_S)
             self.chair.tick(self.arduino.stick, self.arduino.relay_closed, boxes)
         self.frames += 1
+        self.on_frame()
         self._views.append((self.chair.pose, self.visitors))
         return self.now_s
 
