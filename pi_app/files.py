@@ -36,7 +36,7 @@ def load_toml(path: Path, kind: type[T]) -> T:
 
 def validate(table: object, kind: type[T], source: str) -> T:
     """`table` as a `kind`, or an error that names the source, the key and the fix."""
-    _refuse_non_finite(table, source, "")
+    table = _plain_numbers(table, source, "")
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
@@ -52,15 +52,15 @@ def validate(table: object, kind: type[T], source: str) -> T:
         raise UserError(f"{source}: {f'`{key}`: ' if key else ''}{problem}.") from None
 
 
-def _refuse_non_finite(value: object, source: str, key: str) -> None:
+def _plain_numbers(value: object, source: str, key: str) -> object:
+    """Only finite ones, and 3 for 3.0: a whole number will do for any key."""
     if isinstance(value, float) and not math.isfinite(value):
         raise UserError(f"{source}: `{key.lstrip('.')}` is {value}. Give a finite number.")
     if isinstance(value, dict):
-        for name, item in value.items():
-            _refuse_non_finite(item, source, f"{key}.{name}")
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            _refuse_non_finite(item, source, f"{key}[{index}]")
+        return {name: _plain_numbers(item, source, f"{key}.{name}") for name, item in value.items()}
+    if isinstance(value, list):
+        return [_plain_numbers(item, source, f"{key}[{index}]") for index, item in enumerate(value)]
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1 << 53 else value
 
 
 def _keys(info: msgspec.inspect.Type, path: str) -> list[str]:
