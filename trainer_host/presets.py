@@ -25,6 +25,7 @@ class Shaping(Record):
     """How presses become the learner's rewards. Reported returns are never shaped."""
 
     levels: bool = False  # pay the presses so far on every step
+    goal: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # paid for a press of "goal"
     optimism: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # what floor that is seen and not yet driven is hoped to add
 
 
@@ -37,19 +38,19 @@ PRESETS = {
                 "learning_rate": 0.01,
                 "adam_epsilon": 1e-4,
                 "weight_decay": 1e-4,
-                "gradient_steps": 4,
+                "gradient_steps": 3,
             },
             "actor": {
                 "kind": "arrows",
-                "learning_rate": 0.01,
+                "learning_rate": 0.015,
                 "adam_epsilon": 1e-5,
                 "weight_decay": 1e-5,
-                "gradient_steps": 3,
+                "gradient_steps": 2,
             },
             "critics": 4,
-            "updates_per_step": 1.4,
+            "updates_per_step": 1.0,
             "start_steps": 100,
-            "batch": 128,
+            "batch": 96,
             "critic_rate": 0.7,
             "actor_rate": 0.3,
             "discount": 0.98,
@@ -60,7 +61,7 @@ PRESETS = {
             "actor_loss": "cross-entropy",
             "sharpness": 1.0,
         },
-        shaping={"levels": True, "optimism": 6.0},
+        shaping={"levels": True, "goal": 20.0, "optimism": 6.0},
         rule="corridor",
     ),
     "thesis": Preset(

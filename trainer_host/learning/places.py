@@ -21,7 +21,11 @@ BUMP_CELLS = 2.0  # from a bump's top to its foot
 BUMP_AREA = 1.83  # so that the bumps over any place add up to about 1
 ARROW_PER_M = 10.0
 
-Bumps = list[tuple[jax.Array, jax.Array]]  # for each grid, the height of each column's bump and each row's
+# The grids lie along the diagonal of one matrix, since one product costs less than three.
+CELL_M, CELLS, INDEX = np.array([(cell_m, cells, i) for cell_m, cells in GRIDS for i in range(cells)], np.float32).T
+SAME_GRID = np.equal.outer(CELL_M, CELL_M).astype(np.float32)
+
+Bumps = tuple[jax.Array, jax.Array]  # the height of each column's bump, and of each row's, over each place
 
 
 class Field:
@@ -36,43 +40,44 @@ class Field:
         self._to_aims_m = np.eye(observation_shape[0], 2 * actions, dtype=np.float32) * PLACE_UNIT_M
 
     def init(self, rng: np.random.Generator) -> dict[str, Float32s]:
-        return {f"grid{i}": np.zeros((cells, self.channels * cells), np.float32) for i, (_, cells) in enumerate(GRIDS)}
+        return {"grids": np.zeros((self.channels, *SAME_GRID.shape), np.float32)}
 
     def aims_m(self, observations: jax.Array) -> jax.Array:
         return (observations @ self._to_aims_m).reshape(-1, self._actions, 2)
 
     def bumps(self, places_m: jax.Array) -> Bumps:
-        bumps = []
-        for cell_m, cells in GRIDS:
-            offsets = places_m.reshape(-1, 2, 1) / cell_m - np.arange(cells, dtype=np.float32)
-            offsets -= cells * jnp.floor(offsets / cells + 0.5)
-            heights = jax.nn.relu(1 - (offsets / BUMP_CELLS) ** 2) ** 3 / BUMP_AREA
-            bumps.append((heights[:, 0], heights[:, 1]))
+        def along(axis: int) -> jax.Array:
+            offsets = places_m[..., axis].reshape(-1) / CELL_M[:, None] - INDEX[:, None]
+            offsets -= CELLS[:, None] * jnp.floor(offsets / CELLS[:, None] + 0.5)
+            return jax.nn.relu(1 - (offsets / BUMP_CELLS) ** 2) ** 3 / BUMP_AREA
+
+        # Otherwise XLA works them out again inside each gradient step.
+        bumps: Bumps = jax.lax.optimization_barrier((along(0), along(1)))  # type: ignore[no-untyped-call]
         return bumps
 
     def read(self, weights: Mapping[str, jax.Array], bumps: Bumps) -> jax.Array:
-        """Places by channels."""
-        layers = [
-            ((x @ weights[f"grid{i}"]).reshape(len(x), self.channels, -1) * y[:, None]).sum(axis=2)
-            for i, (x, y) in enumerate(bumps)
-        ]
-        return sum(layers[1:], layers[0])
+        """Channels by places."""
+        x, y = bumps
+        grids = (weights["grids"] * SAME_GRID).reshape(-1, len(INDEX))
+        # The sum is a product too, which XLA runs much faster than a reduction.
+        by_channel = np.repeat(np.eye(self.channels, dtype=np.float32), len(INDEX), axis=1)
+        return jnp.matmul(by_channel, (grids @ x) * jnp.tile(y, (self.channels, 1)))
 
     def onnx_aims_m(self, graph: Graph, observations: str) -> str:
         return _reshape(graph, graph.node("MatMul", observations, self._to_aims_m), -1, self._actions, 2)
 
     def onnx_read(self, graph: Graph, weights: Mapping[str, Float32s], places_m: str) -> str:
         """`bumps` and `read`: places by channels by 1."""
-        node, places_m, layers = graph.node, _reshape(graph, places_m, -1, 2, 1), []
-        for i, (cell_m, cells) in enumerate(GRIDS):
-            offsets = node("Sub", node("Div", places_m, cell_m), np.arange(cells))
-            offsets = node("Sub", offsets, node("Mul", node("Round", node("Div", offsets, cells)), cells))
-            slopes = node("Relu", node("Sub", 1, node("Div", node("Mul", offsets, offsets), BUMP_CELLS**2)))
-            heights = node("Div", node("Pow", slopes, 3), BUMP_AREA)
-            x, y = (node("Gather", heights, graph.constant(axis, np.int64), axis=1) for axis in (0, 1))
-            rows = _reshape(graph, node("MatMul", x, weights[f"grid{i}"]), -1, self.channels, cells)
-            layers.append(node("MatMul", rows, _reshape(graph, y, -1, cells, 1)))
-        return node("Sum", *layers)
+        node = graph.node
+        offsets = node("Sub", node("Div", _reshape(graph, places_m, -1, 2, 1), CELL_M), INDEX)
+        offsets = node("Sub", offsets, node("Mul", node("Round", node("Div", offsets, CELLS)), CELLS))
+        slopes = node("Relu", node("Sub", 1, node("Div", node("Mul", offsets, offsets), BUMP_CELLS**2)))
+        heights = node("Div", node("Pow", slopes, 3), BUMP_AREA)
+        x, y = (node("Gather", heights, graph.constant(axis, np.int64), axis=1) for axis in (0, 1))
+        rows = node("MatMul", x, (weights["grids"] * SAME_GRID).reshape(-1, len(INDEX)).T)
+        return node(
+            "MatMul", _reshape(graph, rows, -1, self.channels, len(INDEX)), _reshape(graph, y, -1, len(INDEX), 1)
+        )
 
 
 class Places(Field):
@@ -102,7 +107,7 @@ class Arrows(Field):
 
     def apply(self, weights: Mapping[str, jax.Array], features: tuple[Bumps, jax.Array]) -> jax.Array:
         bumps, offsets = features
-        return (self.read(weights, bumps)[:, None] * offsets).sum(axis=2)
+        return (self.read(weights, bumps).T[:, None] * offsets).sum(axis=2)
 
     def onnx(self, graph: Graph, weights: Mapping[str, Float32s], observations: str) -> str:
         aims_m = self.onnx_aims_m(graph, observations)

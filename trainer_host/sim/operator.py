@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from pi_app.records import LATE_PRESS_S, Action, Command, Fraction, Record, Status, Verb, Witness
+from pi_app.records import LATE_PRESS_S, Action, Command, EpisodeKind, Fraction, Record, Status, Verb, Witness
 from pi_app.vision.sight import Image
 from trainer_host.sim.expert import Expert
 from trainer_host.sim.rig import FRAME_S, Rig
@@ -23,7 +23,7 @@ class Manner(Record):
     demos: int = 0
     missed_presses: Fraction = 0.0
     wrong_presses: Fraction = 0.0
-    kind: str = "training"
+    kind: EpisodeKind = "training"
 
 
 class ScriptedOperator:
@@ -95,7 +95,7 @@ class ScriptedOperator:
         zone = self._rig.world.zone(x, y)
         if zone == self.zone:
             return
-        is_watched = self._status is not None and self._status.kind != "deployed"
+        is_watched = self._manner.kind != "deployed"
         for _ in range(abs(zone - self.zone) * is_watched):
             due_s, slip = now_s + self._rng.uniform(*LATE_S), self._rng.random()
             if slip >= self._manner.missed_presses:
@@ -110,6 +110,8 @@ class ScriptedOperator:
         if since_end_s >= SETTLED_S and not self._witnessed and self._ended_s is not None:
             world = "" if self._world_told else msgspec.json.encode(rig.world).decode()
             self._witnessed = self._world_told = True
+            if self._manner.kind == "deployed":  # What counts is where it came to rest.
+                self.zone = rig.world.zone(*rig.chair.pose[:2])
             if rig.chair.locks:
                 raise RuntimeError("The stick jumped, and the chair's fail-safe locked it.")
             chair_s = round(self._ended_s - self._started_s, 3)

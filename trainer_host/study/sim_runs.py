@@ -1,9 +1,10 @@
 """A study's runs on the simulated chair."""
 
 from pi_app.files import validate
+from pi_app.records import Count
 from trainer_host.presets import make_plan
 from trainer_host.sim.lockstep import SimRun, run_sim
-from trainer_host.sim.score import judge, true_return
+from trainer_host.sim.score import HOLD_STEPS, judge, true_return
 from trainer_host.sim.world import load_world
 from trainer_host.store.story import Result
 from trainer_host.study.plan import Outcome, Table
@@ -12,19 +13,24 @@ from trainer_host.training.ranking import WINDOW
 MEAN_OF = WINDOW
 
 
+class StudiedRun(SimRun):
+    hold_steps: Count = HOLD_STEPS  # With `stop_early`, how far past learning a run goes.
+
+
 def check(options: Table, source: str) -> None:
-    run = validate(options, SimRun, source)
+    run = validate(options, StudiedRun, source)
     load_world(run.world)
     make_plan(run.request, source)
 
 
 def perform(options: Table, stop_early: bool) -> Outcome:
-    run = validate(options, SimRun, "study")
+    run = validate(options, StudiedRun, "study")
     zones = len(load_world(run.world).zones)
     results: list[Result] = []
     for result in run_sim(run):
         results.append(result)
-        if stop_early and judge(results, zones).holds is not None:
+        learned_at = judge(results, zones).learned_at
+        if stop_early and learned_at and result.steps >= learned_at + run.hold_steps:
             break
     verdict, steps = judge(results, zones), [result.steps for result in results]
     learned_episode = steps.index(verdict.learned_at) + 1 if verdict.learned_at else None

@@ -46,6 +46,7 @@ class Transcript:
             # Q then gains the presses so far, which changes no choice. It rises smoothly along the route, where it
             # would otherwise drop by a press at each zone's edge.
             presses = levels * (1 - self._plan.settings.discount * discounts)
+        presses = presses + shaping.goal * (1 - discounts)
         features, advice, masks = map(np.array, zip(*(seen[:3] for seen in self._observations), strict=True))
         versions = {step.actor for step in steps}
         real = Episode(
