@@ -10,8 +10,8 @@ from trainer_host.server.running import open_hub
 
 
 @contextlib.contextmanager
-def running_trainer(folder):
-    config = TrainerConfig(link=LinkConfig("127.0.0.1", 0, str(folder / "keys")))
+def running_trainer(folder, port=0):
+    config = TrainerConfig(link=LinkConfig("127.0.0.1", port, str(folder / "keys")))
     started = queue.SimpleQueue()
 
     async def serve():
