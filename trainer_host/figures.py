@@ -85,7 +85,7 @@ def _finish(axes: Axes) -> None:
     axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="best")
+    axes.legend(loc="best")
 
 
 def routes_figure(witnesses: Sequence[tuple[int, Witness]]) -> Figure | None:

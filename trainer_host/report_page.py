@@ -10,7 +10,6 @@ from typing import NamedTuple
 import msgspec
 
 from trainer_host.figures import draw_run, pooled_figure
-from trainer_host.presets import Plan
 from trainer_host.store.run import RunStore
 from trainer_host.store.story import Result
 from trainer_host.tensorboard import write_events
@@ -90,7 +89,7 @@ def _summary(run: Run) -> Sequence[object]:
 
 def _details(run: Run) -> str:
     rows = [(r.episode, r.kind, r.ending, r.length, r.total, r.presses, r.backup) for r in run.results]
-    plan = msgspec.json.format(msgspec.json.encode(run.store.note("plan", Plan))).decode()
+    plan = msgspec.json.format(msgspec.json.encode(run.store.note("plan", dict))).decode()
     lost = sum(gap.until - gap.first for gap in run.store.gaps())
     return (
         f"{f'<p><b>{lost} records of this run were lost.</b></p>' if lost else ''}"

@@ -11,6 +11,7 @@ import threading
 
 import pytest
 
+from pi_app.commands.console import _lines
 from pi_app.devices.console import SOCKET_FILE, connect
 from pi_app.keyboard import QUESTION, Keyboard
 from pi_app.records import Status
@@ -115,3 +116,10 @@ def test_under_tmux_the_operator_holds_a_digit_that_starts_the_chair_only_once()
     assert [verb for verb, _ in said(keyboard, digit * 4, 2)] == ["here", "start", "here", "here"]
     said(keyboard, "\r", 10)
     assert not said(keyboard, digit * 4, 11)
+
+
+def test_the_screen_fits_a_plain_terminal_and_a_route_name_cannot_control_it():
+    status = Status("boot", 1, route="\x1b]0;x\x07", readings=(0.5,) * 40, actions=("a", "b"), probabilities=(0.2, 0.8))
+    mode, *lines = _lines(status, is_silent=False, prompt="")
+    assert "STOPPED" in mode and all(line.isprintable() and len(line) < 80 for line in lines)
+    assert "STOPPED" not in "".join(_lines(status, is_silent=True, prompt=""))

@@ -10,6 +10,7 @@ from rich.progress import Progress
 
 from pi_app.errors import UserError
 from pi_app.files import write_whole
+from pi_app.records import Task
 from trainer_host.config import TrainerConfig, config_option
 from trainer_host.presets import Plan, make_plan
 from trainer_host.server.deployment import read_model
@@ -17,6 +18,12 @@ from trainer_host.store.folder import locked
 from trainer_host.store.run import RUN_FILE, RunStore
 from trainer_host.store.workspace import read_routes
 from trainer_host.training.trainer import EXCHANGE_STEPS, RouteTrainer
+
+
+class OldPlan(msgspec.Struct):
+    """All that is needed of the old run's plan, whose settings may be another release's."""
+
+    task: Task
 
 
 @click.command("retrain")
@@ -44,7 +51,7 @@ def command(source: Path, folder: Path, route: str | None, config: TrainerConfig
 
 
 def _plan_for(old: RunStore, config: TrainerConfig) -> Plan:
-    was, plan = old.note("plan", Plan), make_plan(config.request, "the config")
+    was, plan = old.note("plan", OldPlan), make_plan(config.request, "the config")
     if was is None or not old.step_count():
         raise UserError(f"{old.folder} has no steps to learn from. Give a run that has been taught, or its --route.")
     for field in "actions", "step_s", *(["observation"] if old.advisor_path.exists() else []):

@@ -1,6 +1,7 @@
 """Opening and running the trainer, for `serve` and `demo` alike."""
 
 import asyncio
+import gc
 import signal
 import sys
 from collections.abc import Awaitable, Callable, Iterator
@@ -38,6 +39,7 @@ def run_until_first_ends(*works: Callable[[], Awaitable[None]]) -> None:
             await asyncio.wait(tasks)
         done.pop().result()
 
+    gc.freeze()  # A full collection of everything imported would hold up a stop.
     sys.setswitchinterval(0.0005)  # Otherwise the store's thread can hold up each send to a viewer for 5 ms.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     if sys.platform != "win32":

@@ -19,7 +19,7 @@ from pi_app.config import JournalConfig
 from pi_app.control.controller import Limits
 from pi_app.control.pilot import decide
 from pi_app.devices.interfaces import Panel
-from pi_app.records import LATE_PRESS_S, Command, Record, Setup, Status, Task
+from pi_app.records import LATE_PRESS_S, Command, Record, Setup, Status, Task, Verb
 from pi_app.service import Service, open_service
 from pi_app.vision.sight import Image
 from trainer_host.sim.operator import SENDER, Manner, ScriptedOperator
@@ -70,7 +70,10 @@ class Switch:
         self._operator.teaching = not self._operator.teaching
         if self._operator.teaching and not self._is_winding_up:
             self._rig.put_back(self._operator.episodes)
-        return [Command("stop", SENDER, self.status.boot, self.status.stamp_s)]
+        # The simulated operator's episode was cut short by the handover, so its return says nothing of the chair.
+        was_cut_short = self.status.kind or (self._is_winding_up and self.status.ending == "stop")
+        verbs: list[Verb] = ["stop", "discard"] if was_cut_short and not self._operator.teaching else ["stop"]
+        return [Command(verb, SENDER, self.status.boot, self.status.stamp_s) for verb in verbs]
 
     def show(self, status: Status, image: Image | None) -> None:
         self.status = status

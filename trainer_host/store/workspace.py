@@ -36,8 +36,8 @@ def read_routes(folder: Path, only: str | None = None) -> Iterator[dict[str, Run
         stores = {}
         for path in folder, *(path.parent for path in sorted(folder.glob(f"routes/*/{RUN_FILE}"))):
             store = stack.enter_context(closing(RunStore.for_reading(path)))
-            if (plan := store.note("plan", Plan)) or path == folder:
-                stores[plan.task.route if plan else DEFAULT_ROUTE] = store
+            if (plan := store.note("plan", dict)) or path == folder:  # Results outlive a change of the settings' keys.
+                stores[plan["task"]["route"] if plan else DEFAULT_ROUTE] = store
         if only is not None and only not in stores:
             raise UserError(f"{folder} has no route {only!r}. Use one of: {', '.join(map(repr, stores))}.")
         yield stores if only is None else {only: stores[only]}

@@ -60,8 +60,8 @@ export function drawHealth({ hello, live, status }) {
   const loopMs = live.loop_ms?.[1];
   setText($("waiting"), hello ? live.waiting_for : "");
   tiles($("health"), [
-    ["Link", status ? `${perSecond} reports/s` : "down", !status || perSecond < 8],
-    ["Camera", status ? `${Math.round(status.frames_per_s)} frames/s` : "–", status?.frames_per_s < 10],
+    ["Link, reports", status ? `${perSecond}/s` : "down", !status || perSecond < 8],
+    ["Camera, frames", status ? `${Math.round(status.frames_per_s)}/s` : "–", status?.frames_per_s < 10],
     ...(live.scene ? [] : [["Loop, p99", status && loopMs ? `${loopMs.toFixed(1)} ms` : "–", loopMs > 50]]),
     ["Still to learn", `${live.behind_steps + (live.unsent ?? 0)} steps`],
     ["Viewers", String(live.viewers)],
