@@ -4,11 +4,14 @@ Run it on an idle Linux machine, with the `bench` extra:  python benchmarks/comp
 """
 
 import contextlib
+import functools
 import itertools
+import multiprocessing
 import os
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -101,24 +104,28 @@ def against_torch(size: Size) -> dict[str, float]:
     return {"ours_ms": ours_ms, "torch_ms": torch_ms, "ratio": torch_ms / ours_ms, "largest_difference": difference}
 
 
-def second_core(size: Size, cores: list[int]) -> dict[str, float]:
-    """Wall time per job: `bdpi` on one core against `parallel-bdpi` on two."""
+def second_core(cores: list[int]) -> dict[str, float]:
+    """Wall time per job: `bdpi` on one core against `parallel-bdpi` on two, each in a process of its own."""
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, spawn, pin, (cores[:1],)) as one, ProcessPoolExecutor(1, spawn, pin, (cores,)) as two:
+        contenders = (
+            lambda: one.submit(run_jobs, "bdpi").result(),
+            lambda: two.submit(run_jobs, "parallel-bdpi").result(),
+        )
+        one_ms, two_ms = median_ms(*contenders, clock=time.perf_counter, rounds=5)  # The median drops the start-up.
+    return {"one_core_ms": one_ms / JOBS_AT_ONCE, "two_cores_ms": two_ms / JOBS_AT_ONCE, "ratio": one_ms / two_ms}
 
-    def contender(learner: str, allowed: list[int]) -> Callable[[], None]:
-        driver = Driver(learner, size.settings(), (size.inputs,), size.actions, seed=0)
-        driver.observe(random_episode(0, 4096, size, np.random.default_rng(0)))
-        driver.catch_up(1)
 
-        def run() -> None:
-            pin(allowed)
-            driver.catch_up(JOBS_AT_ONCE)
+def run_jobs(learner: str) -> None:
+    chair_sized(learner).catch_up(JOBS_AT_ONCE)
 
-        return run
 
-    one, two = median_ms(
-        contender("bdpi", cores[:1]), contender("parallel-bdpi", cores), clock=time.perf_counter, rounds=5
-    )
-    return {"one_core_ms": one / JOBS_AT_ONCE, "two_cores_ms": two / JOBS_AT_ONCE, "ratio": one / two}
+@functools.cache
+def chair_sized(learner: str) -> Driver:
+    size = SIZES["chair"]
+    driver = Driver(learner, size.settings(), (size.inputs,), size.actions, seed=0)
+    driver.observe(random_episode(0, 4096, size, np.random.default_rng(0)))
+    return driver
 
 
 def as_the_buffer_grows(size: Size) -> dict[str, float]:
@@ -168,7 +175,7 @@ def main(parts: tuple[str, ...]) -> None:
         elif part == "buffer":
             report("a step, by steps stored", as_the_buffer_grows(SIZES["chair"]))
         else:
-            report("second core, chair size", second_core(SIZES["chair"], cores))
+            report("second core, chair size", second_core(cores))
 
 
 if __name__ == "__main__":
