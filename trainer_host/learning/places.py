@@ -20,6 +20,7 @@ GRIDS = ((1.2, 32), (3.0, 16), (9.6, 8))  # the width of a cell in metres, and c
 BUMP_CELLS = 2.0  # from a bump's top to its foot
 BUMP_AREA = 1.83  # so that the bumps over any place add up to about 1
 ARROW_PER_M = 10.0
+MOST_LOGIT = 4.0  # enough to overrule the advice on which way to go, and not on driving at an obstacle
 
 # The grids lie along the diagonal of one matrix, since one product costs less than three.
 CELL_M, CELLS, INDEX = np.array([(cell_m, cells, i) for cell_m, cells in GRIDS for i in range(cells)], np.float32).T
@@ -107,14 +108,15 @@ class Arrows(Field):
 
     def apply(self, weights: Mapping[str, jax.Array], features: tuple[Bumps, jax.Array]) -> jax.Array:
         bumps, offsets = features
-        return (self.read(weights, bumps).T[:, None] * offsets).sum(axis=2)
+        return MOST_LOGIT * jnp.tanh((self.read(weights, bumps).T[:, None] * offsets).sum(axis=2) / MOST_LOGIT)
 
     def onnx(self, graph: Graph, weights: Mapping[str, Float32s], observations: str) -> str:
         aims_m = self.onnx_aims_m(graph, observations)
         centre_m = graph.node("ReduceMean", aims_m, axes=[1])
         offsets = graph.node("Mul", graph.node("Sub", aims_m, centre_m), ARROW_PER_M)
         logits = graph.node("MatMul", offsets, self.onnx_read(graph, weights, centre_m))
-        return _reshape(graph, logits, -1, self._actions)
+        bounded = graph.node("Mul", graph.node("Tanh", graph.node("Div", logits, MOST_LOGIT)), MOST_LOGIT)
+        return _reshape(graph, bounded, -1, self._actions)
 
 
 def _reshape(graph: Graph, value: str, *shape: int) -> str:
