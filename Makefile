@@ -3,10 +3,10 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 
 .DEFAULT_GOAL := help
-.PHONY: help install demo train test lint bench
+.PHONY: help install demo train test lint check-install
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 install: $(VENV)/.installed ## Install the trainer and the test tools into .venv
 
@@ -29,5 +29,8 @@ lint: install ## Check style, types and the direction of imports
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+check-install: ## Install from a wheel and from git into fresh environments, and run both commands
+	PYTHON=$(PYTHON) tests/check_install.sh
 
 -include arduino_firmware/firmware.mk systemd/install.mk benchmarks/benchmarks.mk

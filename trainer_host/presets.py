@@ -61,7 +61,7 @@ PRESETS = {
             "actor_loss": "cross-entropy",
             "sharpness": 1.0,
         },
-        shaping={"levels": True, "goal": 20.0, "optimism": 6.0},
+        shaping={"levels": True, "goal": 20.0, "optimism": 10.0},
         rule="corridor",
     ),
     "thesis": Preset(
