@@ -49,7 +49,7 @@ PRESETS = {
             },
             "critics": 4,
             "updates_per_step": 1.0,
-            "start_steps": 100,
+            "start_steps": 195,
             "batch": 96,
             "critic_rate": 0.7,
             "actor_rate": 0.3,
@@ -61,7 +61,7 @@ PRESETS = {
             "actor_loss": "cross-entropy",
             "sharpness": 1.0,
         },
-        shaping={"levels": True, "goal": 20.0, "optimism": 10.0},
+        shaping={"levels": True, "goal": 20.0, "optimism": 9.0},
         rule="corridor",
     ),
     "thesis": Preset(

@@ -131,7 +131,7 @@ class BDPILearner:
 
     def _draws(self, count: int) -> Iterator[tuple[int, Batch]]:
         """A critic and a batch for each job, once there is enough to learn from."""
-        for _ in range(count if self._replay.usable >= self._settings.start_steps else 0):
+        for _ in range(count if self._replay.usable_real >= self._settings.start_steps else 0):
             yield int(self._rng.integers(len(self._critics))), self._replay.sample(self._rng)
 
     def _keep(self, index: int, critic: Critic, actor: Fit, largest: jax.Array) -> None:

@@ -52,7 +52,7 @@ class Replay:
         self._written = 0  # A step's serial number counts the steps before it, and names its place in the ring.
         self._serials: dict[int, NDArray[np.int64]] = {}
         self._latest = _NOTHING  # the last episode observed: its number, and its rewards, discounts and usable steps
-        self.usable = 0
+        self.usable = self.usable_real = 0
         self._largest_return = 0.0
         self._tries = Tries(settings, observation_shape, actions) if settings.novelty or settings.balance else None
         self._cells = column(np.int64, 2)
@@ -95,6 +95,7 @@ class Replay:
     def _count(self, slots: NDArray[np.int64], change: int) -> None:
         slots = slots[self._usable[slots]]
         self.usable += change * len(slots)
+        self.usable_real += change * int((~self._rows.imagined[slots]).sum())
         if self._tries:
             if change > 0:
                 self._cells[slots, 0] = self._tries.cells(self._rows.observations[slots])

@@ -17,7 +17,7 @@ from pi_app.records import Action
 from pi_app.vision.sight import Floats
 from trainer_host.learning.interface import Episode, Float32s
 
-RANGES_M = np.array([1.0, 1.5, 2.0, 2.6, 3.3])[:, None]
+RANGES_M = np.array([1.0, 1.6, 2.3, 3.2, 4.2, 5.4])[:, None]
 CLEARANCE_M = 0.4  # from any obstacle
 SPACING_M = 0.9  # from any place driven, and from any imagined in the last FRESH_STEPS
 FRESH_STEPS = 30
