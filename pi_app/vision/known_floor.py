@@ -90,6 +90,13 @@ class PatternEraser:
         rows, columns = np.where(sources[tuple(mirrored.T)], mirrored.T, nearest.T)
         result = picture.copy()
         result[erased] = picture[rows, columns]
+        # Mirroring brings another place's light too, and its seams would read as edges.
+        weights = cv2.merge([(sources | erased).astype(np.float32)] * 4)
+        near, wide = (
+            np.asarray(cv2.blur(result * weights, size))[erased] / np.asarray(cv2.blur(weights, size))[erased]
+            for size in ((3, 3), (15, 9))
+        )
+        result[erased] = np.clip(result[erased] + wide - near + 0.5, 0, 255)
         return result
 
 
