@@ -1,18 +1,21 @@
 """A stick is safe if the chair could hold it a moment longer and then brake without touching anything."""
 
 import cmath
+import math
 
 import numpy as np
 
 from pi_app.control.motion import Motion, MotionModel, Odometer
-from pi_app.control.surroundings import Points, Surroundings
+from pi_app.control.surroundings import TOUCHING_READING, Points, Surroundings
 from pi_app.records import READINGS, Setup, Stick
 from pi_app.vision.geometry import CameraGeometry
 from pi_app.vision.sight import HEIGHT_PX, Floats, Sight
 
 MARGIN_M = 0.06  # all round the chair
 TOUCHING_M = 0.02
+SURE_M, DOUBT_PER_M = 0.32, 0.15  # What is further behind the camera has been reckoned for longer, and may be nearer.
 OVERRUN_M = 0.08  # and further along its way, for errors of range and of calibration
+BESIDE_M = np.array([[0.1], [0.2]])
 OPEN_WAY_M = 0.5
 THROUGH_GAP_M = 0.8
 SLIGHT_TURNS_RAD = (0.07, 0.14, 0.21, 0.28, 0.36, 0.45)
@@ -33,7 +36,11 @@ class CorridorRule:
         body_m = abs(complex(*self._half_core_m)) + self._corner_m + abs(self._middle_m)
         travel_m = abs(self._swept(self._model.steady(Stick(0, 1)), Stick(0, 1), SHARES_AND_HOLDS_S[0][1])[-1].place_m)
         self._reach_m = body_m + max(travel_m, THROUGH_GAP_M) + MARGIN_M
-        self._surroundings = Surroundings(setup, sight_m=self._reach_m + 0.5, memory_m=body_m + 0.8)
+        # The narrower the lens, the further ahead a thing leaves the picture that the chair will then pass close by.
+        memory_m = body_m + 0.2 + (body_m + 0.7) / math.tan(math.radians(setup.camera.fov_deg) / 2)
+        self._surroundings = Surroundings(setup, max(self._reach_m + 0.5, memory_m), memory_m)
+        self._half_width_m = chair.width_m / 2
+        self._sure_from_m = chair.front_m - setup.camera.behind_front_m - SURE_M
         self._seen_m: Points = np.zeros(READINGS, complex)
         self._near_m: Points = np.zeros(0, complex)
         self._motion = Motion()
@@ -44,6 +51,10 @@ class CorridorRule:
         self._seen_m = self._surroundings.in_view(sight.readings)
         self._surroundings.see(self._seen_m, taken_at)
         points_m = self._surroundings.around(odometer.motion)
+        # A wall that runs out of the bottom of the picture is taken to carry on beside the chair.
+        beside_m = self._seen_m[(sight.readings <= TOUCHING_READING) & (abs(self._seen_m.imag) > self._half_width_m)]
+        if len(beside_m):
+            points_m = np.concatenate([points_m, (beside_m - BESIDE_M).ravel()])
         self._near_m = points_m[abs(points_m) < self._reach_m]
         self._motion, self._least_m = odometer.at_worst(), None
 
@@ -58,7 +69,9 @@ class CorridorRule:
 
     def way_is_open(self, through_gap: bool = False) -> bool:
         """Straight on, from where the chair's momentum will leave it."""
-        return self._is_open(self._model.stopping_path(self._motion)[-1], THROUGH_GAP_M if through_gap else OPEN_WAY_M)
+        rest, (share, hold_s) = self._model.stopping_path(self._motion)[-1], SHARES_AND_HOLDS_S[-1]
+        creeping = self._swept(rest, Stick(0.0, FULL_FORWARD.y * share), hold_s)
+        return self._is_open(rest, THROUGH_GAP_M if through_gap else OPEN_WAY_M) and self._is_clear(creeping)
 
     def gap_side(self) -> float:
         """The side on which a slight turn leads well past what is in the way, as through a doorway; or 0."""
@@ -118,4 +131,4 @@ class CorridorRule:
         across_m = abs(local_m.imag) - self._half_core_m[1]
         outside_m = np.hypot(np.maximum(along_m, 0), np.maximum(across_m, 0))
         gaps_m: Floats = (outside_m + np.minimum(np.maximum(along_m, across_m), 0)).min(axis=0) - self._corner_m
-        return gaps_m
+        return gaps_m - DOUBT_PER_M * np.minimum(np.maximum(self._sure_from_m - self._near_m.real, 0), 0.8)

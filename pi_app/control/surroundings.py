@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from pi_app.control.motion import Motion
 from pi_app.records import Setup
-from pi_app.vision.geometry import BIN_PX, CameraGeometry
+from pi_app.vision.geometry import BIN_PX, FAR_M, CameraGeometry
 from pi_app.vision.sight import HEIGHT_PX, WIDTH_PX, Floats
 
 Points = NDArray[np.complex128]  # metres ahead, plus i times metres to the left
@@ -32,7 +32,10 @@ class Surroundings:
         ahead_m, left_m = self._geometry.obstacles(readings)
         # What fills the bottom of the picture may reach any distance below it.
         ahead_m = np.where(readings <= self._lowest + TOUCHING_READING, np.minimum(ahead_m, self._front_m), ahead_m)
-        return ahead_m + self._camera_m + 1j * left_m
+        # A narrow lens can see floor right up to the top of its picture, and nothing stands there.
+        further = np.where(readings >= 1 - TOUCHING_READING, FAR_M / np.hypot(ahead_m, left_m + 1e-6), 1)
+        points_m: Points = (ahead_m + 1j * left_m) * further + self._camera_m
+        return points_m
 
     def see(self, seen_m: Points, pose: Motion) -> None:
         """Replace whatever lies in the picture that was taken at `pose`, and keep the rest."""
