@@ -108,16 +108,25 @@ def second_core(cores: list[int]) -> dict[str, float]:
     """Wall time per job: `bdpi` on one core against `parallel-bdpi` on two, each in a process of its own."""
     spawn = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, spawn, pin, (cores[:1],)) as one, ProcessPoolExecutor(1, spawn, pin, (cores,)) as two:
+        busy: list[float] = []
         contenders = (
             lambda: one.submit(run_jobs, "bdpi").result(),
-            lambda: two.submit(run_jobs, "parallel-bdpi").result(),
+            lambda: busy.append(two.submit(run_jobs, "parallel-bdpi").result()),
         )
         one_ms, two_ms = median_ms(*contenders, clock=time.perf_counter, rounds=5)  # The median drops the start-up.
-    return {"one_core_ms": one_ms / JOBS_AT_ONCE, "two_cores_ms": two_ms / JOBS_AT_ONCE, "ratio": one_ms / two_ms}
+    return {
+        "one_core_ms": one_ms / JOBS_AT_ONCE,
+        "two_cores_ms": two_ms / JOBS_AT_ONCE,
+        "ratio": one_ms / two_ms,
+        "cores_obtained": statistics.median(busy),
+    }
 
 
-def run_jobs(learner: str) -> None:
+def run_jobs(learner: str) -> float:
+    """Gives the mean number of cores that it had. Well under 2 for `parallel-bdpi` means that the machine was busy."""
+    started_s, cpu_s = time.perf_counter(), time.process_time()
     chair_sized(learner).catch_up(JOBS_AT_ONCE)
+    return (time.process_time() - cpu_s) / (time.perf_counter() - started_s)
 
 
 @functools.cache
