@@ -40,13 +40,16 @@ TUNING: dict[str, dict[str, Any]] = {
 # each, and the longer returns and pessimism that guard a network against its own errors would only add bias.
 TABULAR: dict[str, dict[str, Any]] = {
     "fast": {
-        "critic": {"hidden": [], "learning_rate": 0.08, "gradient_steps": 2},
+        "critic": {"hidden": [], "learning_rate": 0.12, "gradient_steps": 2},
         "actor": {"hidden": [], "learning_rate": 0.1},
+        "batch": 384,
+        "novelty": 0.8,
+        "novelty_fade": 0.85,
         "return_steps": 1,
         "discount": 0.98,
         "pessimism": 0.0,
         "balance": 1.0,
-        "sharpness": 8.0,
+        "sharpness": 16.0,
     },
 }
 

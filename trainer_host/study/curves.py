@@ -5,6 +5,7 @@ import io
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 from numpy.typing import NDArray
 
 from trainer_host.study.execute import Result
@@ -36,6 +37,7 @@ def draw_curves(groups: dict[str, list[Result]], mean_of: int, title: str) -> by
     for axes in figure.axes:
         axes.grid(alpha=0.3)
         axes.locator_params("x", nbins=6)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     labels = [f"{name} ({len(results)} runs)" for name, results in groups.items()]
     for text in figure.legend(handles, labels, loc="outside right center", frameon=False).get_texts():
         text.set_parse_math(False)
