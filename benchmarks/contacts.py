@@ -16,7 +16,9 @@ SETUPS = {
     "large-fast": Setup(
         motion=MotionCalibration(0.65, 0.55, 0.55, corner_radius_m=0.0, top_speed_m_s=1.8, stopping_m=0.99)
     ),
-    "narrow-lens": Setup(camera=CameraCalibration(fov_deg=70)),
+    "narrow-lens": Setup(camera=CameraCalibration(height_m=0.9, pitch_deg=55, fov_deg=70, behind_front_m=0.25)),
+    # The benchmark's mounting, which leaves this lens blind to the first 0.3 m.
+    "narrow-lens-low": Setup(camera=CameraCalibration(fov_deg=70)),
 }
 
 
@@ -24,16 +26,19 @@ SETUPS = {
 @click.option("--chair", type=click.Choice(list(SETUPS)), default="benchmark")
 @click.option("--rule", type=click.Choice(["corridor", "thesis"]), default="corridor")
 @click.option("--sensing", type=click.Choice(["camera", "geometry"]), default="camera")
+@click.option("--driver", "drivers", type=click.Choice(list(DRIVERS)), multiple=True, default=list(DRIVERS))
 @click.option("--steps", default=100_000)
 @click.option("--doorways", default=100)
 @click.option("--first-seed", default=1000)
-def main(chair: str, rule: str, sensing: str, steps: int, doorways: int, first_seed: int) -> None:
+def main(
+    chair: str, rule: str, sensing: str, drivers: tuple[str, ...], steps: int, doorways: int, first_seed: int
+) -> None:
     cv2.setNumThreads(1)
     setup, totals = SETUPS[chair], {name: Counter() for name in (*DRIVERS, "doorway")}
     for seed in range(first_seed, first_seed + doorways):
         totals["doorway"].update(pass_doorway(seed, setup, rule, sensing))
     for seed in range(first_seed, first_seed + steps // STEPS_PER_ROOM):
-        driver = list(DRIVERS)[seed % len(DRIVERS)]
+        driver = drivers[seed % len(drivers)]
         tally = drive_room(seed, driver, STEPS_PER_ROOM, setup, rule, sensing)
         totals[driver].update(tally)
         if rule == "corridor" and (tally["contacts"] or tally.get("faults")):

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from pi_app.control.corridor_rule import CorridorRule
+from pi_app.control.corridor_rule import OPEN_WAY_M, CorridorRule
 from pi_app.control.motion import Odometer
 from pi_app.control.thesis_rule import ThesisRule
 from pi_app.records import CENTRE, BackupState, Setup, Stick
@@ -14,7 +14,7 @@ RuleName = Literal["corridor", "thesis"]
 Rule = CorridorRule | ThesisRule
 
 ESCAPE_STICK = 0.8
-LINING_UP_STICK, LINING_UP_S = 0.4, 2.0
+LINING_UP_STICK, LINING_UP_S = 0.4, 2.5
 ESCAPED_M = 0.7  # until it has come this far, a new escape carries on the last one
 LONGEST_TURN_S = 45.0  # enough for a full turn at the slowest
 PATIENCE_S = 4.0  # with no room to turn, wait this long for someone to step aside
@@ -45,7 +45,7 @@ class Turn:
     began_s: float
     moved_s: float
     heading_rad: float
-    gap_side: float  # while it is lining up with a gap; otherwise 0
+    lining_up: bool  # with a gap, before it resorts to turning away
 
 
 class BackupPolicy:
@@ -63,8 +63,9 @@ class BackupPolicy:
 
     def check(self, wanted: Stick, sight: Sight, odometer: Odometer, now_s: float, may_steer: bool) -> Verdict:
         rule, motion, wanted = self._rule, odometer.motion, self._capped(wanted)
-        rule.look(sight, odometer)
-        if self._turn and (not may_steer or rule.way_is_open(through_gap=bool(self._turn.gap_side))):
+        rule.look(sight, odometer, curving=bool(wanted.x) and not self._turn)
+        gap_rad = rule.turn_into_gap_rad() if self._turn and self._turn.lining_up else None
+        if self._turn and (not may_steer or (not gap_rad and rule.way_is_open(0.0 if gap_rad == 0 else OPEN_WAY_M))):
             self._turn = None
         if not self._turn:
             if wanted == CENTRE:
@@ -73,25 +74,32 @@ class BackupPolicy:
                 return Verdict(Stick(wanted.x * share, wanted.y * share), "clear" if share == 1 else "slowing")
             if not may_steer or rule.way_is_open():
                 return Verdict(CENTRE, "stopping")
-            self._turn = Turn(now_s, now_s, motion.heading_rad, rule.gap_side())
+            gap_rad = rule.turn_into_gap_rad()
+            self._turn = Turn(now_s, now_s, motion.heading_rad, gap_rad is not None)
             if self._escape and abs(motion.place_m - self._escape.from_m) > ESCAPED_M:
                 self._escape = None
-        self._escape = self._escape or Escape(self._turn.gap_side or rule.open_side(), motion.place_m)
-        return self._turn_away(self._escape, self._turn, motion.heading_rad, now_s)
+        self._escape = self._escape or Escape(rule.open_side(), motion.place_m)
+        return self._turn_away(self._escape, self._turn, gap_rad, motion.heading_rad, now_s)
 
     def _capped(self, stick: Stick) -> Stick:
         """Scaled as a whole, so that it keeps to the same curve."""
         share = self._max_stick / max(abs(stick.x), abs(stick.y), self._max_stick)
         return Stick(stick.x * share, stick.y * share)
 
-    def _turn_away(self, escape: Escape, turn: Turn, heading_rad: float, now_s: float) -> Verdict:
+    def _turn_away(
+        self, escape: Escape, turn: Turn, gap_rad: float | None, heading_rad: float, now_s: float
+    ) -> Verdict:
         escape.turned_rad += abs(heading_rad - turn.heading_rad)
         turn.heading_rad, waited_s = heading_rad, now_s - turn.moved_s
         if escape.turned_rad >= math.tau or waited_s > PATIENCE_S or now_s - turn.began_s > LONGEST_TURN_S:
             return Verdict(CENTRE, "stopping", gave_up=True)
-        if turn.gap_side and now_s - turn.began_s > LINING_UP_S:
-            turn.gap_side = 0.0
-        pivot = self._capped(Stick(turn.gap_side * LINING_UP_STICK or escape.side * ESCAPE_STICK, 0.0))
+        if turn.lining_up:
+            turn.lining_up = now_s - turn.began_s < LINING_UP_S
+            if not gap_rad:  # What blocks the gap may be a flicker.
+                return Verdict(CENTRE, "stopping")
+        pivot = self._capped(
+            Stick(-math.copysign(LINING_UP_STICK, gap_rad) if gap_rad else escape.side * ESCAPE_STICK, 0)
+        )
         if share := self._rule.safe_share(pivot):
             turn.moved_s = now_s
             return Verdict(Stick(pivot.x * share, 0.0), "turning")

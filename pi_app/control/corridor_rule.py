@@ -11,18 +11,17 @@ from pi_app.records import READINGS, Setup, Stick
 from pi_app.vision.geometry import CameraGeometry
 from pi_app.vision.sight import HEIGHT_PX, Floats, Sight
 
-MARGIN_M = 0.06  # all round the chair
+MARGIN_M = 0.04  # all round the chair
 TOUCHING_M = 0.02
-SURE_M, DOUBT_PER_M = 0.32, 0.15  # What is further behind the camera has been reckoned for longer, and may be nearer.
 OVERRUN_M = 0.08  # and further along its way, for errors of range and of calibration
-BESIDE_M = np.array([[0.1], [0.2]])
+BESIDE_M = np.array([[0.1], [0.2], [0.3]])
 OPEN_WAY_M = 0.5
-THROUGH_GAP_M = 0.8
-SLIGHT_TURNS_RAD = (0.07, 0.14, 0.21, 0.28, 0.36, 0.45)
+GAP_M = 0.45
+SLIGHT_TURNS_RAD = sorted((0.06 * steps for steps in range(-9, 10)), key=abs)
 FULL_FORWARD = Stick(0.0, 0.8)
 # Shares of the stick, and how long each must be safe to hold. The shortest is the longest wait for the next frame,
 # with time to send it. The others are longer, so that the chair slows well before it has to stop.
-SHARES_AND_HOLDS_S = ((1.0, 0.5), (0.7, 0.4), (0.45, 0.3), (0.25, 0.2))
+SHARES_AND_HOLDS_S = ((1.0, 0.4), (0.7, 0.3), (0.45, 0.25), (0.25, 0.2))
 
 
 class CorridorRule:
@@ -35,27 +34,31 @@ class CorridorRule:
         self._half_core_m = ((chair.front_m + chair.rear_m) / 2 - self._corner_m, chair.width_m / 2 - self._corner_m)
         body_m = abs(complex(*self._half_core_m)) + self._corner_m + abs(self._middle_m)
         travel_m = abs(self._swept(self._model.steady(Stick(0, 1)), Stick(0, 1), SHARES_AND_HOLDS_S[0][1])[-1].place_m)
-        self._reach_m = body_m + max(travel_m, THROUGH_GAP_M) + MARGIN_M
+        self._reach_m = body_m + max(travel_m, OPEN_WAY_M) + MARGIN_M
         # The narrower the lens, the further ahead a thing leaves the picture that the chair will then pass close by.
         memory_m = body_m + 0.2 + (body_m + 0.7) / math.tan(math.radians(setup.camera.fov_deg) / 2)
         self._surroundings = Surroundings(setup, max(self._reach_m + 0.5, memory_m), memory_m)
         self._half_width_m = chair.width_m / 2
-        self._sure_from_m = chair.front_m - setup.camera.behind_front_m - SURE_M
         self._seen_m: Points = np.zeros(READINGS, complex)
         self._near_m: Points = np.zeros(0, complex)
+        self._doubt_m: Floats = np.zeros(0)
+        self._looked_s = 0.0
         self._motion = Motion()
         self._least_m: Floats | None = None
 
-    def look(self, sight: Sight, odometer: Odometer) -> None:
+    def look(self, sight: Sight, odometer: Odometer, curving: bool = False) -> None:
         taken_at = odometer.at(sight.arrived_s - self._setup.camera.latency_s)
-        self._seen_m = self._surroundings.in_view(sight.readings)
-        self._surroundings.see(self._seen_m, taken_at)
-        points_m = self._surroundings.around(odometer.motion)
-        # A wall that runs out of the bottom of the picture is taken to carry on beside the chair.
-        beside_m = self._seen_m[(sight.readings <= TOUCHING_READING) & (abs(self._seen_m.imag) > self._half_width_m)]
-        if len(beside_m):
-            points_m = np.concatenate([points_m, (beside_m - BESIDE_M).ravel()])
-        self._near_m = points_m[abs(points_m) < self._reach_m]
+        readings = sight.readings if sight.outline is None else sight.outline
+        self._seen_m = self._surroundings.in_view(readings)
+        self._surroundings.see(self._seen_m, taken_at, sight.arrived_s - self._looked_s)
+        self._looked_s = sight.arrived_s
+        # A wall that runs out of the bottom of the picture is taken to carry on beside a chair that may swing into it.
+        beside_m = self._seen_m[(readings <= TOUCHING_READING) & (abs(self._seen_m.imag) > self._half_width_m)]
+        beside_m = beside_m[: READINGS if curving or any(self._half_core_m) else 0]
+        points_m = np.concatenate([self._surroundings.around(odometer.motion), (beside_m - BESIDE_M).ravel()])
+        doubt_m = np.concatenate([self._surroundings.doubt_m, np.zeros(len(beside_m) * len(BESIDE_M))])
+        is_near = abs(points_m) < self._reach_m
+        self._near_m, self._doubt_m = points_m[is_near], doubt_m[is_near]
         self._motion, self._least_m = odometer.at_worst(), None
 
     def safe_share(self, stick: Stick) -> float:
@@ -67,18 +70,20 @@ class CorridorRule:
                 return share
         return 0.0
 
-    def way_is_open(self, through_gap: bool = False) -> bool:
+    def way_is_open(self, length_m: float = OPEN_WAY_M) -> bool:
         """Straight on, from where the chair's momentum will leave it."""
         rest, (share, hold_s) = self._model.stopping_path(self._motion)[-1], SHARES_AND_HOLDS_S[-1]
         creeping = self._swept(rest, Stick(0.0, FULL_FORWARD.y * share), hold_s)
-        return self._is_open(rest, THROUGH_GAP_M if through_gap else OPEN_WAY_M) and self._is_clear(creeping)
+        return self._is_clear(creeping + _straight(rest, 0.0, length_m))
 
-    def gap_side(self) -> float:
-        """The side on which a slight turn leads well past what is in the way, as through a doorway; or 0."""
+    def turn_into_gap_rad(self) -> float | None:
+        """The slight turn that leaves most room on both sides, as in a doorway; or None if none leads on."""
         rest = self._model.stopping_path(self._motion)[-1]
-        turns_rad = (side * turn_rad for turn_rad in SLIGHT_TURNS_RAD for side in (1, -1))
-        is_gap = (t for t in turns_rad if self._is_open(Motion(rest.place_m, rest.heading_rad + t), THROUGH_GAP_M))
-        return -float(np.sign(next(is_gap, 0)))
+        paths = [pose for turn_rad in SLIGHT_TURNS_RAD for pose in _straight(rest, turn_rad, GAP_M)[1::2]]
+        gaps_m = self._all_gaps_m(paths).reshape(len(SLIGHT_TURNS_RAD), -1).min(axis=1, initial=2 * MARGIN_M)
+        best = int(gaps_m.argmax())  # The first of equals is the slightest.
+        is_two_sided = max(gaps_m[-2:]) < 2 * MARGIN_M  # Otherwise it is a wall, and the more turn the better.
+        return SLIGHT_TURNS_RAD[best] if gaps_m[best] > TOUCHING_M and is_two_sided else None
 
     def open_side(self) -> float:
         room_m = np.minimum(abs(self._seen_m), 3.0)
@@ -108,10 +113,6 @@ class CorridorRule:
             path.append(Motion(rest.place_m + cmath.rect(OVERRUN_M, rest.heading_rad), rest.heading_rad))
         return path
 
-    def _is_open(self, pose: Motion, length_m: float) -> bool:
-        ahead_m = [cmath.rect(length_m * part / 8, pose.heading_rad) for part in range(1, 9)]
-        return self._is_clear([Motion(pose.place_m + offset_m, pose.heading_rad) for offset_m in ahead_m])
-
     def _is_clear(self, path: list[Motion]) -> bool:
         gaps_m = self._gaps_m(path)
         if (gaps_m >= MARGIN_M).all():
@@ -124,11 +125,21 @@ class CorridorRule:
         return bool((gaps_m >= self._least_m).all())
 
     def _gaps_m(self, path: list[Motion]) -> Floats:
-        """How close each obstacle comes to the chair's outline, a rounded box. It is negative inside."""
+        """How close each obstacle comes."""
+        gaps_m: Floats = self._all_gaps_m(path).min(axis=0)
+        return gaps_m
+
+    def _all_gaps_m(self, path: list[Motion]) -> Floats:
+        """Poses by obstacles: the distance from the chair's outline, a rounded box. It is negative inside."""
         poses = np.array([(pose.place_m, cmath.rect(1, -pose.heading_rad)) for pose in path])
         local_m = (self._near_m - poses[:, :1]) * poses[:, 1:]
         along_m = abs(local_m.real - self._middle_m) - self._half_core_m[0]
         across_m = abs(local_m.imag) - self._half_core_m[1]
         outside_m = np.hypot(np.maximum(along_m, 0), np.maximum(across_m, 0))
-        gaps_m: Floats = (outside_m + np.minimum(np.maximum(along_m, across_m), 0)).min(axis=0) - self._corner_m
-        return gaps_m - DOUBT_PER_M * np.minimum(np.maximum(self._sure_from_m - self._near_m.real, 0), 0.8)
+        gaps_m: Floats = outside_m + np.minimum(np.maximum(along_m, across_m), 0) - self._corner_m
+        return gaps_m - self._doubt_m
+
+
+def _straight(start: Motion, turn_rad: float, length_m: float) -> list[Motion]:
+    heading_rad = start.heading_rad + turn_rad
+    return [Motion(start.place_m + cmath.rect(length_m * part / 8, heading_rad), heading_rad) for part in range(1, 9)]

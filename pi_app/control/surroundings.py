@@ -13,6 +13,13 @@ from pi_app.vision.sight import HEIGHT_PX, WIDTH_PX, Floats
 Points = NDArray[np.complex128]  # metres ahead, plus i times metres to the left
 
 TOUCHING_READING = 0.01
+SAME_M, TRUST_RANGE_M = 0.06, 0.9  # Further off, ranges are too rough to tell that two sightings are of one thing.
+FIRST_TRUST_S, TRUST_GAIN_S, MOST_TRUST_S = 0.3, 0.25, 2.0
+DRIFT, DRIFT_IN_TURNS, MOST_DOUBT_M = (
+    0.07,
+    0.25,
+    0.15,
+)  # for each metre driven: casters pull a turning chair off its line
 MEMORY_CELL_M = 0.03
 MEMORY_POINTS = 200
 
@@ -26,6 +33,9 @@ class Surroundings:
         self._lowest = np.array(setup.camera.hidden_below or [0.0] * (WIDTH_PX // BIN_PX))
         self._sight_m, self._memory_m = sight_m, memory_m
         self._points_m: Points = np.zeros(0, complex)  # in the odometer's frame
+        self._trust_s: Floats = np.zeros(0)
+        self.doubt_m: Floats = np.zeros(0)  # how far each point may have drifted since it was seen
+        self._place_m = 0j
 
     def in_view(self, readings: Floats) -> Points:
         """One point for each reading, in the chair's frame."""
@@ -37,19 +47,38 @@ class Surroundings:
         points_m: Points = (ahead_m + 1j * left_m) * further + self._camera_m
         return points_m
 
-    def see(self, seen_m: Points, pose: Motion) -> None:
-        """Replace whatever lies in the picture that was taken at `pose`, and keep the rest."""
-        old_m = self.around(pose)
+    def see(self, seen_m: Points, pose: Motion, elapsed_s: float = MOST_TRUST_S) -> None:
+        """Take in the picture made at `pose`, `elapsed_s` after the last one. By default it is trusted wholly."""
+        old_m, new_m = self.around(pose), seen_m[abs(seen_m) < self._sight_m]
         column_px, row_px = self._geometry.to_picture(old_m.real - self._camera_m, old_m.imag)
         bins = np.minimum(np.maximum(column_px // BIN_PX, 0), len(self._lowest) - 1).astype(int)
         unseen = (row_px > HEIGHT_PX * (1 - self._lowest[bins]) + 0.5) | (abs(column_px - WIDTH_PX / 2) > WIDTH_PX / 2)
-        kept_m = self._points_m[unseen & (abs(old_m) < self._memory_m)]
-        if len(kept_m) > MEMORY_POINTS:
-            cells = np.round(kept_m / MEMORY_CELL_M)
-            kept_m = kept_m[np.sort(np.unique(cells, return_index=True)[1])]
-            kept_m = kept_m[np.argsort(abs(kept_m - pose.place_m))[: MEMORY_POINTS * 3 // 4]]
-        near_m = seen_m[abs(seen_m) < self._sight_m]
-        self._points_m = np.concatenate([kept_m, pose.place_m + near_m * cmath.rect(1, pose.heading_rad)])
+
+        # A thin or faint thing shows in only some frames, and so does a mistake. The more often a point has shown, the
+        # longer it is trusted without showing; and if it is still trusted as it leaves the picture, it is remembered.
+        is_close = abs(old_m - self._camera_m) < TRUST_RANGE_M
+        is_sure = (self._trust_s > FIRST_TRUST_S) | ~is_close | (elapsed_s >= MOST_TRUST_S)
+        keep = unseen & is_sure & (abs(old_m) < self._memory_m)
+        trust_s, new_trust_s = (
+            np.where(keep, MOST_TRUST_S, self._trust_s - elapsed_s),
+            np.full(len(new_m), FIRST_TRUST_S),
+        )
+        if len(trusted := np.flatnonzero(~keep & is_close & (trust_s > 0))):
+            is_same = abs(new_m[:, None] - old_m[trusted]) < SAME_M
+            earned_s = (is_same * (trust_s[trusted] + TRUST_GAIN_S)).max(axis=1, initial=FIRST_TRUST_S)
+            new_trust_s = np.minimum(earned_s, MOST_TRUST_S)
+            keep[trusted[~is_same.any(axis=0)]] = True
+
+        kept = np.flatnonzero(keep)
+        if len(kept) > MEMORY_POINTS:
+            newest_first = kept[::-1]
+            kept = newest_first[np.unique(np.round(self._points_m[newest_first] / MEMORY_CELL_M), return_index=True)[1]]
+            kept = np.sort(kept[np.argsort(abs(old_m[kept]))[: MEMORY_POINTS * 3 // 4]])
+        drift_m = abs(pose.place_m - self._place_m) * (DRIFT + DRIFT_IN_TURNS * min(1, abs(pose.turn_rad_s) / 0.5))
+        self._place_m = pose.place_m
+        self._points_m = np.concatenate([self._points_m[kept], pose.place_m + new_m * cmath.rect(1, pose.heading_rad)])
+        self._trust_s = np.concatenate([trust_s[kept], new_trust_s])
+        self.doubt_m = np.concatenate([np.minimum(self.doubt_m[kept] + drift_m, MOST_DOUBT_M), np.zeros(len(new_m))])
 
     def around(self, pose: Motion) -> Points:
         """Every obstacle, in the frame of a chair at `pose`."""

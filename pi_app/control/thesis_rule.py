@@ -16,7 +16,7 @@ class ThesisRule:
     def __init__(self) -> None:
         self._left = self._right = self._centre = False
 
-    def look(self, sight: Sight, odometer: Odometer) -> None:
+    def look(self, sight: Sight, odometer: Odometer, curving: bool = False) -> None:
         near = sight.readings < NEAR_READING
         left, right = near & (sight.readings > _LEFT_LINE), near & (sight.readings > _RIGHT_LINE)
         self._left, self._right, self._centre = bool(left.any()), bool(right.any()), bool((near & ~left & ~right).any())
@@ -26,11 +26,11 @@ class ThesisRule:
             return float(stick.y < 0 or (stick.y == 0 and stick.x > 0))
         return float(not (self._left if stick.x < 0 else self._right and stick.x > 0))
 
-    def way_is_open(self, through_gap: bool = False) -> bool:
+    def way_is_open(self, length_m: float = 0.0) -> bool:
         return not self._centre
 
-    def gap_side(self) -> float:
-        return 0.0
+    def turn_into_gap_rad(self) -> float | None:
+        return None
 
     def open_side(self) -> float:
         return 1.0

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnxruntime
 
@@ -15,6 +16,7 @@ NETWORK = Path(__file__).with_name("floor.onnx")
 NETWORK_FORMAT = 1
 SURELY_BLANK = 0.9
 RISK = 0.2  # the chance, by the network's own account, that the floor ends nearer than a reading says
+SPREAD_BINS, SPREAD_READING = 4, 0.16
 
 
 class NetworkDetector:
@@ -34,7 +36,14 @@ class NetworkDetector:
         plain = self._eraser.erase(picture) if self._eraser else picture
         chances, blank = self._session.run(None, {"contrasts": contrasts(plain)})
         blind = bool(blank[0] > SURELY_BLANK) or is_blind(picture)
-        return Detection(np.maximum(_readings(chances, self._risk), self._hidden_below), blind)
+        wary, likeliest = (np.maximum(_readings(chances, risk), self._hidden_below) for risk in (self._risk, 0.5))
+        return Detection(wary, blind, _sharpened(wary, likeliest))
+
+
+def _sharpened(wary: Floats, likeliest: Floats) -> Floats:
+    """Doubt spreads a few bins past the side of an obstacle, and would close a doorway. Doubt on its own is kept."""
+    nearest_beside = cv2.erode(likeliest[None], np.ones((1, 2 * SPREAD_BINS + 1)))[0]
+    return np.where((likeliest - wary > SPREAD_READING / 4) & (nearest_beside < wary + SPREAD_READING), likeliest, wary)
 
 
 def _readings(chances: Floats, risk: float) -> Floats:

@@ -21,6 +21,7 @@ class Frame(NamedTuple):
 class Detection(NamedTuple):
     readings: Floats  # left to right: how far up the picture the floor reaches, from 0 to 1
     blind: bool
+    outline: Floats | None = None  # the readings without the spread at obstacles' sides, if the detector can tell
 
 
 class Detector(Protocol):
@@ -36,3 +37,4 @@ class Sight:
     blind: bool = False  # covered, dark, blank or frozen
     still: bool = False  # the picture shows no motion of the chair
     image: Image | None = None
+    outline: Floats | None = None  # as in Detection

@@ -157,15 +157,16 @@ def test_by_hand_it_can_back_away_from_a_wall():
 
 
 def test_a_takeover_ends_an_escape_and_a_release_stands_still():
-    bench = Bench().cruise("page")
+    bench = Bench()
     bench.readings = wall_at(0.12)
+    bench.start_from("page")
     bench.seconds_until(lambda: bench.status.backup == "turning")
     bench.hold(action=FORWARD)
     bench.run(0.2)
     assert bench.status.stick == CENTRE
     bench.readings = wall_at(8)
     bench.hold(action=LEFT)
-    bench.run(1.5)
+    bench.run(3)
     assert bench.status.stick == Stick(-0.8, 0.2)
     bench.repeating = {"verb": "here", "sender": "page"}
     bench.say("release", "page")
