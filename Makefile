@@ -33,4 +33,4 @@ lint: install ## Check style, types and the direction of imports
 check-install: ## Install from a wheel and from git into fresh environments, and run both commands
 	PYTHON=$(PYTHON) tests/check_install.sh
 
--include arduino_firmware/firmware.mk systemd/install.mk benchmarks/benchmarks.mk
+-include arduino_firmware/firmware.mk systemd/install.mk benchmarks/benchmarks.mk tests/faults/faults.mk

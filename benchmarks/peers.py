@@ -102,9 +102,9 @@ def run(peer: str, number: int, world: str, seed: int, steps: int) -> dict:
 
 
 @click.command(help=__doc__)
-@click.option("--settings", default=5, help="Random settings to try for each peer.")
-@click.option("--tuning-steps", default=2500)
-@click.option("--seeds", default=2)
+@click.option("--settings", default=4, help="Random settings to try for each peer.")
+@click.option("--tuning-steps", default=2000)
+@click.option("--seeds", default=1)
 @click.option("--steps", default=4500)
 def main(settings: int, tuning_steps: int, seeds: int, steps: int) -> None:
     torch.set_num_threads(1)

@@ -58,7 +58,10 @@ def test_it_learns_a_door_that_the_advice_alone_misses_and_then_arrives_by_itsel
 
 def test_one_seed_gives_one_result_through_the_camera():
     first, again, other = (
-        list(run_sim(SimRun(world="flat", steps=60, seed=seed, task={"episode_steps": 25}, settings={"start_steps": 20}))) for seed in (3, 3, 4)
+        list(
+            run_sim(SimRun(world="flat", steps=60, seed=seed, task={"episode_steps": 25}, settings={"start_steps": 20}))
+        )
+        for seed in (3, 3, 4)
     )
     assert first == again != other
     assert first[-1].actor
@@ -66,7 +69,12 @@ def test_one_seed_gives_one_result_through_the_camera():
 
 def test_row_16_a_resumed_run_goes_on_from_its_checkpoint_to_the_same_total(tmp_path):
     def run(steps, folder):
-        return list(run_sim(SimRun(world="flat", sensing="geometry", steps=steps, demos=1, settings={"start_steps": 50}), tmp_path / folder))
+        return list(
+            run_sim(
+                SimRun(world="flat", sensing="geometry", steps=steps, demos=1, settings={"start_steps": 50}),
+                tmp_path / folder,
+            )
+        )
 
     (shown,) = run(120, "run")
     assert (shown.kind, shown.total, shown.ending) == ("demonstration", 50, "goal")
