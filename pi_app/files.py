@@ -5,6 +5,7 @@ import math
 import os
 import re
 import tomllib
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -79,15 +80,23 @@ def _keys(info: msgspec.inspect.Type, path: str) -> list[str]:
     return [key for f in info.fields if f.encode_name == name.partition("[")[0] for key in _keys(f.type, rest)]
 
 
+def unused_name(path: Path, label: str) -> Path:
+    """Where to set `path` aside."""
+    return next(aside for n in count(1) if not (aside := path.with_name(f"{path.name}.{label}-{n}")).exists())
+
+
 def write_whole(path: Path, content: bytes, mode: int = 0o644) -> None:
     """Replace `path` so that a kill or a power cut leaves either the old file or the new one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.draft")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)  # On a full disk, half a file would keep the last of the room.
     if os.name == "posix":  # The rename lives in the folder, which only POSIX can sync.
         folder = os.open(path.parent, os.O_RDONLY)
         try:
