@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pi_app.control.controller import Controller, Trouble
 from pi_app.control.pilot import Choice, Decision
-from pi_app.devices.interfaces import Drive, Panel, Sensor, Storage
+from pi_app.devices.interfaces import Drive, Health, Panel, Sensor
 from pi_app.vision.sight import Image
 
 
@@ -17,10 +17,11 @@ class Loop:
         sensor: Sensor,
         drive: Drive,
         panels: Sequence[Panel],
-        storage: Storage | None = None,
+        storage: Health | None = None,
+        camera: Health | None = None,
     ) -> None:
         self.controller = controller
-        self._sensor, self._drive, self._panels, self._storage = sensor, drive, panels, storage
+        self._sensor, self._drive, self._panels, self._storage, self._camera = sensor, drive, panels, storage, camera
         self.saw_frame = False
         self._armed = False
         self._image: Image | None = None
@@ -35,7 +36,7 @@ class Loop:
             troubles.append(Trouble(drive.problem or "The drive is not ready yet.", drive.fault))
         if self._storage and self._storage.problem:
             troubles.append(Trouble(self._storage.problem, "storage"))
-        return self.controller.sense(now_s, sight, commands, troubles)
+        return self.controller.sense(now_s, sight, commands, troubles, self._camera.problem if self._camera else "")
 
     def act(self, now_s: float, choice: Choice | None) -> None:
         stick = self.controller.steer(now_s, choice)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pi_app.control.backup import make_rule
 from pi_app.control.controller import Controller, Limits
-from pi_app.devices.interfaces import Drive, Panel, Sensor
+from pi_app.devices.interfaces import Drive, Health, Panel, Sensor
 from pi_app.link.client import Client
 from pi_app.link.keeper import Keeper
 from pi_app.link.pairing import installed_pairing
@@ -32,6 +32,7 @@ def open_service(
     drive: Drive,
     panels: Sequence[Panel],
     now_s: float,
+    camera: Health | None = None,
 ) -> Iterator[Service]:
     boot = secrets.token_hex(8)
     pairing = installed_pairing(data_dir)
@@ -43,5 +44,5 @@ def open_service(
         client = None
         if pairing:
             client = stack.enter_context(closing(Client(pairing, boot, setup, make_rule(limits.rule, setup), keeper)))
-        loop = Loop(controller, sensor, drive, [*panels, keeper, *([client] if client else [])], keeper)
+        loop = Loop(controller, sensor, drive, [*panels, keeper, *([client] if client else [])], keeper, camera)
         yield Service(loop, keeper, client)

@@ -24,7 +24,6 @@ from pi_app.devices.real import open_buttons, open_camera, open_drive
 from pi_app.devices.sensor import CameraSensor
 from pi_app.devices.systemd import Watchdog
 from pi_app.errors import UserError
-from pi_app.records import CameraCalibration, MotionCalibration, Setup
 from pi_app.service import Service, open_service
 from pi_app.vision.detectors import open_detector
 
@@ -55,9 +54,7 @@ def command(config: ChairConfig) -> None:
     """Run the chair. It starts idle, and moves only when a person says so."""
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     calibration = load_calibration(config)
-    setup = Setup(
-        config.camera.detector, calibration.camera or CameraCalibration(), calibration.motion or MotionCalibration()
-    )
+    setup = calibration.setup(config.camera.detector)
     limits = real_limits(config, calibration.motion is not None)
     if limits.max_stick < config.safety.max_stick:
         log.info(
@@ -73,13 +70,12 @@ def command(config: ChairConfig) -> None:
         drive = stack.enter_context(open_drive(config))
         stack.enter_context(_only_instance(config))
         console = stack.enter_context(closing(ConsolePanel(config.data)))
-        sensor = CameraSensor(
-            stack.enter_context(open_camera(config)), open_detector(setup.detector, setup.camera, config.data)
-        )
+        camera = stack.enter_context(open_camera(config))
+        sensor = CameraSensor(camera, open_detector(setup.detector, setup.camera, config.data))
         panels = [*stack.enter_context(open_buttons(config)), console, stack.enter_context(LogPanel())]
         service = stack.enter_context(
             open_service(
-                config.data, config.journal.max_records, setup, limits, sensor, drive, panels, time.monotonic()
+                config.data, config.journal.max_records, setup, limits, sensor, drive, panels, time.monotonic(), camera
             )
         )
         stack.callback(lambda: drive.stop(time.monotonic()))  # First, whatever goes wrong: the rest can be slow.

@@ -54,8 +54,9 @@ class Controller:
         self._probabilities: tuple[float, ...] = ()
 
     def sense(
-        self, now_s: float, sight: Sight | None, commands: list[Command], troubles: list[Trouble]
+        self, now_s: float, sight: Sight | None, commands: list[Command], troubles: list[Trouble], no_frames: str = ""
     ) -> Decision | None:
+        """`no_frames` is why the camera gives none, if its reader knows."""
         self._sight = self._camera.update(sight, now_s)
         self._last_sight = sight or self._last_sight
         if self.drive:
@@ -65,7 +66,7 @@ class Controller:
             if self.drive.stuck.stuck:
                 troubles = [*troubles, Trouble(STUCK, "stuck")]
         if problem := self._camera.problem:
-            troubles = [*troubles, Trouble(problem, "camera" if self._camera.failed else None)]
+            troubles = [*troubles, Trouble(no_frames or problem, "camera" if self._camera.failed else None)]
         self._hindrance = troubles[0].message if troubles else ""
         if self.drive and (worst := next((trouble for trouble in troubles if trouble.fault), None)) and worst.fault:
             self.modes.fail(worst.fault, worst.message, now_s)
@@ -119,7 +120,7 @@ class Controller:
             driver=modes.driver,
             fault=modes.fault,
             ending=modes.ending,
-            message=self._hindrance if modes.mode == "idle" and self._hindrance else modes.message,
+            message=(self._hindrance if modes.mode == "idle" and self._hindrance else modes.message)[:1000],
             ready=modes.mode == "idle" and not self._hindrance,
             route=self._routes.name,
             routes=tuple(self._routes.known),

@@ -11,6 +11,7 @@ from pi_app.devices.serial_line import OtherVersion, Port, Report, Settings
 from pi_app.records import CENTRE, Stick
 
 ASK_EVERY_S = 0.1
+ASK_ENGAGED_EVERY_S = 0.07  # so that lost replies brake within 300 ms even at 10 frames a second
 RETRY_EVERY_S = 2.0  # Chatter would keep a bootloader from starting the sketch.
 REPEAT_AFTER_S = 0.02  # A fast loop must not flood the line with one stick.
 SILENCE_S = 0.2
@@ -50,6 +51,8 @@ class Arduino:
         self._loss: DriveState | None = None
 
     def poll(self, now_s: float) -> DriveState:
+        if self._engaged and now_s - self._sent_s > SILENCE_S:  # The loop froze, perhaps with a start still unsent.
+            self._lose(FAULTS[b"TIMEOUT"], now_s)
         self._listen(now_s)
         if problem := self._port.problem:
             self._forget(problem, now_s)
@@ -57,7 +60,8 @@ class Arduino:
             return self._state()
         if self._unanswered and now_s - next(iter(self._unanswered.values())) > SILENCE_S:
             self._forget(self._silence, now_s)
-        if now_s - self._sent_s >= (ASK_EVERY_S if self.report or self._heard else RETRY_EVERY_S):
+        pause_s = ASK_ENGAGED_EVERY_S if self._engaged else ASK_EVERY_S if self.report or self._heard else RETRY_EVERY_S
+        if now_s - self._sent_s >= pause_s:
             self._request(self._question(), now_s)
         return self._state()
 

@@ -57,8 +57,10 @@ class Panel(Protocol):
         ...
 
 
-class Storage(Protocol):
+class Health(Protocol):
+    """Of something that works beside the loop: the storage, or a camera's reader."""
+
     @property
     def problem(self) -> str:
-        """Why facts and faults cannot be kept just now, and the fix; or nothing."""
+        """Why it does not work just now, and the fix; or nothing."""
         ...

@@ -1,5 +1,7 @@
 """The real loop and the Arduino's model, with a camera and an operator that the test controls. Time is simulated."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
 from pi_app.control.controller import Controller, Limits
@@ -30,12 +32,13 @@ def wall_at(ahead_m):
 
 
 class Bench:
-    problem = ""  # as the loop's Storage
+    problem = ""  # as the storage's Health
 
     def __init__(self, limits=Limits(), route=Route(PLAIN_TASK, ALWAYS_FORWARD), ticks_per_frame=4):  # noqa: B008
         self.readings, self.blind, self.still, self.filming, self.late_s = OPEN_FLOOR, False, False, True, 0.0
         self.ticks, self.ticks_per_frame = 0, ticks_per_frame
         self.repeating = None  # said again on every tick, with a fresh stamp
+        self.camera = SimpleNamespace(problem="")
         self.entries, self.sent, self.status = [], [], None
         self.arduino, self.routes = ArduinoModel(), Routes()
         self.routes.put(route)
@@ -43,7 +46,7 @@ class Bench:
         drive = Arduino(self.arduino)
         send = drive.send
         drive.send = lambda stick, now_s: self.sent.append((self.ticks, stick)) or send(stick, now_s)
-        self.loop = Loop(self.controller, self, drive, [self], self)
+        self.loop = Loop(self.controller, self, drive, [self], self, self.camera)
         self._commands, self._rng = [], np.random.default_rng(0)
         self.run(1.2)
 

@@ -89,6 +89,34 @@ def test_trouble_at_rest_refuses_a_start_and_latches_nothing(failure, value):
     assert bench.status.message
 
 
+def test_the_cameras_own_reason_for_giving_no_frames_is_shown():
+    bench = Bench().cruise()
+    bench.filming, bench.camera.problem = False, "The camera is busy."
+    bench.run(1)
+    assert (bench.status.fault, bench.status.message) == ("camera", "The camera is busy.")
+
+
+@pytest.mark.parametrize("ticks_after_start", [1, 90])
+@pytest.mark.parametrize("sender", ["page", "buttons"])
+def test_a_loop_that_froze_is_a_fault_even_if_the_arduino_had_not_heard_the_start(ticks_after_start, sender):
+    bench = Bench()
+    bench.queue("start", sender)
+    bench.repeating = {"verb": "here", "sender": sender}
+    bench.run(ticks_after_start * TICK_S)
+    bench.ticks += 59
+    bench.run(TICK_S)
+    assert bench.status.fault == "drive"
+
+
+@pytest.mark.parametrize("phase", range(6))
+def test_lost_replies_brake_within_300_ms_at_the_lowest_frame_rate(phase):
+    bench = Bench(ticks_per_frame=6).cruise()
+    bench.run(phase * TICK_S)
+    bench.arduino.read = bytes
+    cruising = bench.arduino.stick
+    assert bench.seconds_until(lambda: bench.arduino.stick != cruising) < 0.301
+
+
 def test_the_stop_loop_is_a_fault_that_closing_it_does_not_clear():
     bench = Bench().cruise()
     bench.arduino.stop_loop_closed = False
