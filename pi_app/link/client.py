@@ -8,6 +8,7 @@ import threading
 import time
 from collections import deque
 from contextlib import closing
+from socket import gethostbyname
 
 import cv2
 import zmq
@@ -41,6 +42,7 @@ REPORT_EVERY_S = 0.025
 LOOK_FOR_RECORDS_EVERY_S = 0.05
 UNANSWERED_S = 15.0  # Records or a part can be dropped on a live link, when a queue is full.
 JPEG_QUALITY = 70
+AWAY = "The trainer is away. The journal keeps the steps until it is back."
 log = logging.getLogger(__name__)
 
 
@@ -53,8 +55,10 @@ def keyed_socket(context: zmq.Context[zmq.Socket[bytes]], pairing: Pairing) -> z
 
 
 def connect(context: zmq.Context[zmq.Socket[bytes]], pairing: Pairing, host: str) -> zmq.Socket[bytes]:
+    # ZeroMQ would look a name up on its one I/O thread, where a dead DNS server holds up every later try too.
+    address = gethostbyname(host)
     socket = keyed_socket(context, pairing)
-    socket.connect(f"tcp://{host}:{pairing.port}")
+    socket.connect(f"tcp://{address}:{pairing.port}")
     return socket
 
 
@@ -97,6 +101,9 @@ class Client:
                             closing(Outbox(self._keeper.journal.path)) as self._outbox,
                         ):
                             self._converse()
+                    except (OSError, UnicodeError):  # A name that is not known on this network.
+                        self._complain(AWAY)
+                        self._closing.wait(0.5)
                     except (zmq.ZMQError, sqlite3.Error, *messages.MALFORMED) as error:
                         self._complain(f"The link to the trainer broke: {error}")
                         self._closing.wait(0.5)
@@ -110,7 +117,7 @@ class Client:
         self._run_id, self._wants_video, self._reported = "", False, self._status
         self._reported_s = self._looked_s = -math.inf
         self._records_s = self._fetch_s = math.inf  # when the one in flight was sent
-        self._send(Hello(messages.PROTOCOL, self._boot, self._setup, tuple(self._outbox.boots())))
+        self._send(Hello(messages.PROTOCOL, self._boot, self._setup, self._outbox.boots()))
         heard_s = time.monotonic()
         while not self._closing.is_set():
             if self._socket.poll(POLL_MS):
@@ -123,7 +130,7 @@ class Client:
                 self._hear(message)
             now_s = time.monotonic()
             if now_s - heard_s > messages.SILENCE_S or now_s - min(self._records_s, self._fetch_s) > UNANSWERED_S:
-                self._complain("The trainer is away. The journal keeps everything until it is back.")
+                self._complain(AWAY)
                 return
             self._speak(now_s)
 
@@ -133,7 +140,7 @@ class Client:
                 self._outbox.open(run, stands)
                 self._run_id, self.connected, self._complaint = run, True, ""
                 log.info("Connected to the trainer.")
-            case Stored(boot, stands):
+            case Stored(boot, stands) if self.connected:  # Before the welcome, it is not known whose receipt it is.
                 self._outbox.stored(boot, stands)
                 self._keeper.deliveries[self._run_id, boot] = stands
                 self._records_s, self._looked_s = math.inf, -math.inf
@@ -156,15 +163,15 @@ class Client:
         status = self._status
         if not (self.connected and status):
             return
-        if status is not self._reported and now_s - self._reported_s >= REPORT_EVERY_S:
-            self._send(Report(status, self.loop_ms, self.unsent, self._keeper.shelf.refusal))
-            self._reported, self._reported_s = status, now_s
         if self._records_s == math.inf and now_s - self._looked_s >= LOOK_FOR_RECORDS_EVERY_S:
             unsent = self._outbox.unsent()
             self.unsent, self._looked_s = sum(unsent.values()), now_s
             if unsent:
                 self._send(self._outbox.next_records(next(iter(unsent))))
                 self._records_s = now_s
+        if status is not self._reported and now_s - self._reported_s >= REPORT_EVERY_S:
+            self._send(Report(status, self.loop_ms, self.unsent, self._keeper.shelf.refusal))
+            self._reported, self._reported_s = status, now_s
         if self._wants_video and self._image is not None:
             image, self._image, self._wants_video = self._image, None, False
             jpeg = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY))[1].tobytes()

@@ -6,12 +6,13 @@ from pathlib import Path
 import msgspec
 
 from pi_app.database import connect, open_database
-from pi_app.link.messages import MALFORMED, Records
+from pi_app.link.messages import MALFORMED, MAX_MESSAGE_BYTES, Records
 from pi_app.records import Entry
 
 JOURNAL_FORMAT = 1
 JOURNAL_FILE = "journal.sqlite3"
 BATCH_BYTES = 64_000
+LARGEST_ENTRY_BYTES = MAX_MESSAGE_BYTES - 1000
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS entries (id INTEGER PRIMARY KEY, boot TEXT, seq INTEGER, entry BLOB, UNIQUE (boot, seq));
 CREATE TABLE IF NOT EXISTS boots (id INTEGER PRIMARY KEY, boot TEXT UNIQUE, written INTEGER);
@@ -53,6 +54,14 @@ class Journal:
         self._db.close()
 
 
+def _sound_entry(content: bytes, boot: str, seq: int) -> Entry | None:
+    try:
+        entry = _entry.decode(content)
+    except MALFORMED:
+        return None
+    return entry if (entry.boot, entry.seq) == (boot, seq) and len(content) < LARGEST_ENTRY_BYTES else None
+
+
 class Outbox:
     """What one run still lacks. It reads the journal, so nothing is sent that a power cut could take back."""
 
@@ -82,18 +91,20 @@ class Outbox:
         entries: list[Entry] = []
         size, first = 0, self._next(boot)
         rows = self._db.execute(
-            "SELECT seq, entry FROM entries WHERE boot = ? AND seq >= ? ORDER BY seq LIMIT 200", (boot, first)
+            "SELECT seq, CAST(ifnull(entry, '') AS BLOB) FROM entries"
+            " WHERE boot = ? AND seq >= ? ORDER BY seq LIMIT 200",
+            (boot, first),
         ).fetchall()
         if not rows:
             first = self.boots()[boot]
         for seq, content in rows:
             if entries and (size + len(content) > BATCH_BYTES or seq != entries[-1].seq + 1):
                 break
-            try:
-                entries.append(_entry.decode(content))
+            if entry := _sound_entry(content, boot, seq):
+                entries.append(entry)
                 size += len(content)
-            except MALFORMED:
-                first = seq + 1  # A damaged record becomes a gap.
+            else:
+                first = seq + 1  # It becomes a gap. Sent as it is, it would be refused for ever.
         return Records(boot, self._elsewhere.get(boot, 0), entries[0].seq if entries else first, tuple(entries))
 
     def _next(self, boot: str) -> int:

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -17,18 +18,18 @@ from pi_app.link.shelf import Shelf
 from pi_app.records import DEFAULT_ROUTE, Command, Entry, Fault, Record, Setup, Status
 from pi_app.vision.sight import Image
 
-STATE_FORMAT = 1
 WRITE_EVERY_S = 0.2
 SAVE_ACTORS_EVERY_S = 30.0
 STALLED_S = 5.0
 DIED_DRIVING = "The chair's program stopped while it was driving. Check the chair, then clear the fault."
+ROUTE_LOST = "A saved route was damaged, so the chair may explore. Connect the trainer, then clear the fault."
 log = logging.getLogger(__name__)
 
 
 class State(Record):
     """What the next start of the process must know."""
 
-    format: int = STATE_FORMAT
+    format: Literal[1] = 1
     route: str = DEFAULT_ROUTE
     fault: Fault | None = None
     message: str = ""
@@ -37,14 +38,14 @@ class State(Record):
 def read_state(path: Path) -> State:
     try:
         return msgspec.json.decode(path.read_bytes(), type=State) if path.exists() else State()
-    except MALFORMED:
+    except (OSError, *MALFORMED):
         return State(
             fault="storage", message="The chair's saved state was damaged. Check the chair, then clear the fault."
         )
 
 
 class Keeper:
-    """A Panel that only listens, and the loop's Storage."""
+    """A Panel that only listens, and tells the loop of the storage's health."""
 
     def __init__(self, data_dir: Path, max_records: int, setup: Setup) -> None:
         self.journal = Journal(data_dir, max_records)
@@ -53,6 +54,8 @@ class Keeper:
         self._state_path = data_dir / "state.json"
         self.state = self._saved_state = read_state(self._state_path)
         self.shelf.routes.choose(self.state.route)
+        if self.shelf.damaged and not self.state.fault:  # It may be the deployed one, which the next start expects.
+            self.state = State(route=self.state.route, fault="storage", message=ROUTE_LOST)
         self._entries: deque[Entry] = deque()
         self._offers: deque[tuple[Offer, Mapping[str, bytes]]] = deque(maxlen=256)
         self._saved_deliveries: dict[tuple[str, str], int] = {}
@@ -99,12 +102,13 @@ class Keeper:
 
     def _run(self) -> None:
         closing = False
-        while not closing:
+        while not closing or self._offers:
             self._wake.wait(WRITE_EVERY_S)
             self._wake.clear()
             closing = self._closing
-            while self._offers:
+            if self._offers:  # Checking one can take seconds, so the journal has a turn after each.
                 self.shelf.take(*self._offers.popleft())
+                self._wake.set()
             try:
                 self._write(closing)
                 self._error = ""

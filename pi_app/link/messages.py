@@ -35,7 +35,7 @@ class Hello(Message):
     protocol: int
     boot: Name
     setup: Setup
-    boots: tuple[Name, ...]  # those that its journal knows
+    boots: dict[Name, Count]  # how many records each boot has journalled
 
 
 class Records(Message):
@@ -105,6 +105,7 @@ class Offer(Message):
     task: Task
     actor: Blob | None = None
     advisor: Blob | None = None
+    choice: Text = ""  # random for each time that a person deploys or withdraws
 
 
 class Part(Message):

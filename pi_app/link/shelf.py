@@ -11,7 +11,7 @@ import onnxruntime
 
 from pi_app.control.actor import ActorRefused, OnnxActor, digest_of
 from pi_app.control.routes import Route, Routes
-from pi_app.files import write_whole
+from pi_app.files import unused_name, write_whole
 from pi_app.link.messages import MALFORMED, Blob, Offer
 from pi_app.records import Record, Setup, Task
 
@@ -26,6 +26,7 @@ class StoredRoute(Record):
     format: int
     offer: Offer
     models: dict[str, bytes]  # by digest
+    choices: tuple[str, ...] = ()  # those obeyed, oldest first
 
 
 def blob_of(model: bytes | None) -> Blob | None:
@@ -72,15 +73,20 @@ class Shelf:
     def __init__(self, data_dir: Path, setup: Setup) -> None:
         self.routes = Routes()
         self.refusal = ""
+        self.damaged: list[Path] = []  # files that could not be read
         self._folder, self._setup = data_dir / "routes", setup
         self._unsaved: dict[str, StoredRoute] = {}
+        self._choices: dict[str, tuple[str, ...]] = {}
         for path in sorted(self._folder.glob("*.route")):
             self._restore(path)
 
     def take(self, offer: Offer, models: Mapping[str, bytes]) -> None:
         """A refused offer leaves the last good actor driving."""
         name, known = offer.task.route, self.routes.known
+        choices = self._choices.get(name, ())
         try:
+            if offer.choice in choices[:-1]:
+                raise ActorRefused("the trainer's folder is an old copy. Withdraw the route, or deploy it afresh")
             if offer.purpose == "train" and name in known and known[name].deployed:
                 raise ActorRefused("the route is deployed. Withdraw it first")
             if name not in known and len(known) >= MAX_ROUTES:
@@ -90,10 +96,15 @@ class Shelf:
             self._refuse(name, error)
             return
         self.refusal = ""
-        self._unsaved[name] = StoredRoute(ROUTE_FORMAT, offer, dict(models))
+        if offer.choice and offer.choice not in choices:
+            choices = self._choices[name] = (*choices[-1000:], offer.choice)
+        self._unsaved[name] = StoredRoute(ROUTE_FORMAT, offer, dict(models), choices)
 
     def save(self, everything: bool) -> None:
         """Training actors change every few seconds, which would wear the card out, so they can wait."""
+        while self.damaged:
+            self.damaged[-1].rename(unused_name(self.damaged[-1], "damaged"))
+            self.damaged.pop()
         for name, stored in list(self._unsaved.items()):
             if everything or stored.offer.purpose != "train" or not self._path(name).exists():
                 write_whole(self._path(name), msgspec.msgpack.encode(stored))
@@ -105,9 +116,11 @@ class Shelf:
     def _restore(self, path: Path) -> None:
         try:
             stored = msgspec.msgpack.decode(path.read_bytes(), type=StoredRoute)
-        except MALFORMED as error:
-            log.warning("%s cannot be read (%s), so it is left out. The trainer sends its route again.", path, error)
+        except (OSError, *MALFORMED) as error:
+            log.warning("%s cannot be read (%s), so it is set aside. The trainer sends its route again.", path, error)
+            self.damaged.append(path)
             return
+        self._choices[stored.offer.task.route] = stored.choices
         try:
             if stored.format != ROUTE_FORMAT:
                 raise ActorRefused(f"it has format {stored.format}. Upgrade wheelchair-rl")

@@ -1,6 +1,7 @@
 """The chair's client and the trainer's gate, over real sockets on the loopback."""
 
 import contextlib
+import sqlite3
 import time
 
 import msgspec
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pi_app.control.backup import make_rule
-from pi_app.link import messages
+from pi_app.link import client, messages
 from pi_app.link.client import Client, connect
 from pi_app.link.keeper import Keeper
 from pi_app.link.messages import Hello, Order, Records, Refusal, Welcome
@@ -21,8 +22,9 @@ from tests.hardware.trainer import running_trainer
 from tests.hardware.waiting import wait_for
 from trainer_host.server.keys import Keyring
 from trainer_host.server.learner import LearnerProcess
+from trainer_host.store.run import RunStore
 
-HELLO = Hello(messages.PROTOCOL, "boot", Setup(), ())
+HELLO = Hello(messages.PROTOCOL, "boot", Setup(), {})
 
 
 @pytest.fixture(autouse=True)
@@ -136,6 +138,47 @@ def test_a_clone_a_second_chair_and_another_release_are_refused_by_name(hub, mon
         assert "'red' is already connected" in other(HELLO).reason
         assert "'blue' speaks protocol 2" in other(msgspec.msgpack.encode({"type": "hi", "protocol": 2})).reason
         assert hub.gate.session.hello == HELLO
+
+
+def test_a_chair_that_restarts_at_once_is_not_taken_for_a_clone(hub, monkeypatch):
+    monkeypatch.setattr(messages, "SILENCE_S", 1000)
+    pairing = pair(hub)
+    with dialled(pairing) as ask:
+        assert isinstance(ask(HELLO), Welcome)
+    wait_for(lambda: hub.chair is None)
+    with dialled(pairing) as ask:
+        assert isinstance(ask(msgspec.structs.replace(HELLO, boot="next")), Welcome)
+
+
+def test_a_name_is_looked_up_beside_zeromq_and_one_that_fails_gives_way_to_the_next(tmp_path, hub, monkeypatch):
+    def look_up(name):
+        if name == "gone.invalid":
+            raise OSError
+        return {"trainer.invalid": "127.0.0.1"}[name]
+
+    monkeypatch.setattr(client, "gethostbyname", look_up)
+    pairing = msgspec.structs.replace(pair(hub), hosts=("gone.invalid", "trainer.invalid"))
+    with contextlib.closing(Chair(tmp_path / "chair", pairing)) as chair:
+        chair.until(lambda: chair.client.connected)
+
+
+def test_a_trainer_with_a_full_disk_keeps_the_link_that_carries_stops(tmp_path, hub, monkeypatch, caplog):
+    tries = []
+
+    def full(*_):
+        tries.append(hub.gate.session)
+        raise sqlite3.OperationalError("database or disk is full")
+
+    monkeypatch.setattr(messages, "SILENCE_S", 100)
+    with contextlib.closing(Chair(tmp_path / "chair", pair(hub))) as chair:
+        with monkeypatch.context() as patch:
+            patch.setattr(RunStore, "append", full)
+            for entry in episode():
+                chair.keeper.record(entry)
+            chair.until(lambda: len(tries) > 1)
+            assert "disk is full" in hub.waiting_for and tries[0] is tries[1]
+        chair.until(lambda: hub.routes["default"].results)
+    assert "efused" not in caplog.text
 
 
 def test_row_21_malformed_messages_are_refused_with_a_reason_and_store_nothing(hub):

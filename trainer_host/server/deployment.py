@@ -1,5 +1,6 @@
 """Which of a route's actors a person has chosen for the chair. The choice is a note in the run, so it lasts."""
 
+import secrets
 from pathlib import Path
 
 import msgspec
@@ -20,6 +21,7 @@ class Standing(Record):
     rolled_back_to: int | None = None
     deployed: int | None = None
     withdrawing: bool = False  # until the chair shows that it has heard
+    choice: str = ""  # The chair obeys each once, so a folder restored from a backup cannot undo a later one.
     since_episode: int = 0  # Earlier episodes say nothing of this choice.
 
 
@@ -59,11 +61,13 @@ def deploy(store: RunStore) -> None:
     _require_not_deployed(store)
     episode, model = trusted_actor(store)
     write_whole(_deployed_path(store), deployable(store, model))
-    _change(store, deployed=episode, withdrawing=False, since_episode=store.episode_count())
+    _change(
+        store, deployed=episode, withdrawing=False, since_episode=store.episode_count(), choice=secrets.token_hex(8)
+    )
 
 
 def withdraw(store: RunStore) -> None:
-    _change(store, deployed=None, withdrawing=True)
+    _change(store, deployed=None, withdrawing=True, choice=secrets.token_hex(8))
 
 
 def note_withdrawn(store: RunStore) -> None:

@@ -1,5 +1,6 @@
 """The trainer's ZeroMQ socket. It lets in paired chairs, one at a time, and passes on only well-formed messages."""
 
+import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator
@@ -25,10 +26,11 @@ class Session:
     chair: str
     hello: Hello
     heard_s: float
+    has_hung_up: bool = False
 
     @property
     def is_live(self) -> bool:
-        return time.monotonic() - self.heard_s < messages.SILENCE_S
+        return not self.has_hung_up and time.monotonic() - self.heard_s < messages.SILENCE_S
 
 
 class Gate:
@@ -44,6 +46,7 @@ class Gate:
         messages.bound(self._socket)  # type: ignore[arg-type]
         self._socket.curve_server, self._socket.curve_secretkey = True, keyring.keys.secret_key.encode()
         self._socket.zap_domain = b"wheelchair-rl"
+        self._socket.router_mandatory = True  # Only so that a failed send says why.
         self._socket.tcp_keepalive = 1  # A chair that lost power never closes its connection.
         try:
             self._socket.bind(f"tcp://{address}:{port or '*'}")
@@ -77,8 +80,8 @@ class Gate:
                 self.refuse(identity.bytes, str(error))
 
     def send(self, message: FromTrainer) -> None:
-        if self.session:
-            self._send(self.session.identity, message)
+        if self.session and not self._send(self.session.identity, message):
+            self.session.has_hung_up = True
 
     def refuse(self, identity: bytes, reason: str) -> None:
         self._send(identity, Refusal(f"{reason}."[:1000]))
@@ -115,9 +118,11 @@ class Gate:
         session.heard_s = time.monotonic()
         return session, message
 
-    def _send(self, identity: bytes, message: FromTrainer) -> None:
-        # A ROUTER never waits: it drops what a gone or stalled chair cannot take.
-        self._socket.send_multipart([identity, messages.encode(message)], zmq.NOBLOCK)
+    def _send(self, identity: bytes, message: FromTrainer) -> bool:
+        """It never waits: what a stalled chair cannot take is dropped. False if that connection has closed."""
+        sending = self._socket.send_multipart([identity, messages.encode(message)], zmq.NOBLOCK)
+        error = asyncio.ensure_future(sending).exception()
+        return not (isinstance(error, zmq.ZMQError) and error.errno == zmq.EHOSTUNREACH)
 
     def _note(self, refusal: str) -> None:
         if (refusal := f"Refused {refusal}.") != self.refusal:

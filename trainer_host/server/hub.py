@@ -41,6 +41,7 @@ from trainer_host.training.ranking import best_episode
 
 PULSE_EVERY_S = 0.25
 BETWEEN_FRAMES_S = 0.04
+RETRY_DISK_S = 0.5
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
@@ -160,7 +161,8 @@ class Hub:
         )
         for model in filter(None, (actor, view.advisor)):
             self._offered.append((digest_of(model), model))
-        self.gate.send(Offer(purpose, view.plan.task, blob_of(actor), blob_of(view.advisor)))
+        choice = "" if purpose == "train" else standing.choice
+        self.gate.send(Offer(purpose, view.plan.task, blob_of(actor), blob_of(view.advisor), choice))
 
     async def _listen(self) -> None:
         async for session, message in self.gate.receive():
@@ -194,7 +196,12 @@ class Hub:
                 self._disk_problem = (
                     f"Cannot write to {self.workspace.folder} ({error}). Make room: the chair keeps its steps."
                 )
-                self.gate.refuse(session.identity, self._disk_problem.rstrip("."))
+                await asyncio.sleep(RETRY_DISK_S)  # The link stays up meanwhile, since it carries the stops.
+            if isinstance(message, Records):
+                stands = await self.on_disk(self.workspace.stands, message.boot)
+                if self.gate.session is session:
+                    self._send_pulse()
+                    self.gate.send(Stored(message.boot, stands))
 
     async def _welcome(self, session: Session, hello: Hello) -> None:
         stands = await self.on_disk(lambda: {boot: self.workspace.stands(boot) for boot in (*hello.boots, hello.boot)})
@@ -203,29 +210,38 @@ class Hub:
             self.gate.send(Welcome(self.workspace.id, stands))
             for name in self.routes:
                 self.offer(name)
+        await self._note_endings(session)
+
+    async def _note_endings(self, session: Session) -> None:
+        hello = session.hello
+        for name in await self.on_disk(self.workspace.note_endings, session.chair, hello.boot, hello.boots):
+            await self._refresh(name, has_news=True)
 
     async def _store(self, session: Session, records: Records) -> None:
         grown = await self.on_disk(self.workspace.take, session.chair, records)
         self._disk_problem = ""
         only_steps = all(isinstance(entry.fact, Step) for entry in records.entries)
         for name in grown or list(self.routes):
-            store = self.workspace.routes[name].store
             view = self.routes[name] = self.routes.get(name) or await self.on_disk(self._read_route, name)
-            view.steps = await self.on_disk(store.step_count)
-            if not (only_steps and records.entries) and (results := await self.on_disk(store.results)) != view.results:
-                view.results = results
-                await self.on_disk(write_events, store.folder, results)
-                await self._rank(view, store)
+            if grown:
+                view.learned_steps = view.learned_steps or 0
+                self._learner.wake(self.workspace.routes[name].store.folder)
+            await self._refresh(name, has_news=not (only_steps and records.entries))
             report = self.report
             if view.standing.withdrawing and report and (report.status.route, report.status.deployed) == (name, False):
                 await self.change_standing(name, deployment.note_withdrawn)
-            view.lost_records = sum(gap.until - gap.first for gap in await self.on_disk(store.gaps))
-            if grown:
-                view.learned_steps = view.learned_steps or 0
-                self._learner.wake(store.folder)
-        if self.gate.session is session:
-            self._send_pulse()
-            self.gate.send(Stored(records.boot, await self.on_disk(self.workspace.stands, records.boot)))
+        if records.first + len(records.entries) == session.hello.boots.get(records.boot):
+            await self._note_endings(session)
+
+    async def _refresh(self, name: str, has_news: bool) -> None:
+        """`has_news` if more than steps has been stored."""
+        view, store = self.routes[name], self.workspace.routes[name].store
+        view.steps = await self.on_disk(store.step_count)
+        view.lost_records = await self.on_disk(store.lost_records)
+        if has_news and (results := await self.on_disk(store.results)) != view.results:
+            view.results = results
+            await self._rank(view, store)
+            await self.on_disk(write_events, store.folder, results)
 
     async def _on_progress(self, progress: Progress) -> None:
         view, store = self.routes[progress.route], self.workspace.routes[progress.route].store
@@ -266,7 +282,7 @@ class Hub:
             plan,
             steps=store.step_count(),
             results=store.results(),
-            lost_records=sum(gap.until - gap.first for gap in store.gaps()),
+            lost_records=store.lost_records(),
             actor=read_model(store.actor_path),
             advisor=read_model(store.advisor_path),
             standing=standing,

@@ -6,6 +6,7 @@ It saves and exits when its input closes, so it cannot outlive the server.
 
 import logging
 import queue
+import sqlite3
 import sys
 import threading
 import time
@@ -101,5 +102,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, sqlite3.Error) as error:
         sys.exit(f"The learner stopped: {error}")

@@ -1,14 +1,18 @@
 """One route's run folder: an append-only log of facts, and the files derived from it."""
 
+import functools
+import logging
 import sqlite3
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 import msgspec
 
-from pi_app.database import check_version, connect, open_database
+from pi_app.database import check_version, connect_to_read, open_database
 from pi_app.errors import UserError
+from pi_app.link.messages import MALFORMED
 from pi_app.records import AnyFact, Entry, Start, Step
 from trainer_host.store.story import Result, Story
 
@@ -31,14 +35,21 @@ CUT_OFF = "SELECT number FROM episodes WHERE result IS NULL AND number < (SELECT
 
 T = TypeVar("T")
 _fact = msgspec.json.Decoder(AnyFact)
+log = logging.getLogger(__name__)
 
 
 class Gap(NamedTuple):
-    """The records of one boot from `first` up to `until`, which this run will never have."""
+    """The records of one boot from `first` up to `until`, which this run lacks. The two are equal for the tail of a
+    boot that ended in mid-episode, since nobody knows how long it was."""
 
     boot: str
     first: int
     until: int
+
+    def __str__(self) -> str:
+        if self.first == self.until:
+            return f"boot {self.boot!r} was cut off in mid-episode, and its records from {self.first} on are lost"
+        return f"records {self.first} to {self.until - 1} of boot {self.boot!r} are lost"
 
 
 class Row(NamedTuple):
@@ -46,6 +57,11 @@ class Row(NamedTuple):
     number: int  # of its episode
     seq: int
     fact: AnyFact
+
+
+@functools.cache
+def _warn_of_damage(folder: Path, number: int) -> None:
+    log.warning("%s: a record of episode %d is damaged, so it is left out.", folder, number)
 
 
 class RunStore:
@@ -77,7 +93,7 @@ class RunStore:
                 f"{folder} holds no run. Give a folder made by `chair-trainer serve`, `demo` or `sim --run`."
             )
         try:
-            connection = connect(path)
+            connection = connect_to_read(path)
             check_version(connection, path, RUN_FORMAT)
             connection.execute("SELECT count(*) FROM episodes")
         except sqlite3.DatabaseError as error:
@@ -96,8 +112,18 @@ class RunStore:
         return self.folder / "actors" / f"{number:05}.onnx"
 
     def note(self, key: str, kind: type[T]) -> T | None:
-        row = self._db.execute("SELECT value FROM notes WHERE key = ?", (key,)).fetchone()
-        return msgspec.json.decode(row[0], type=kind) if row else None
+        row = self._db.execute("SELECT CAST(value AS BLOB) FROM notes WHERE key = ?", (key,)).fetchone()
+        try:
+            return msgspec.json.decode(row[0] or b"", type=kind) if row else None
+        except msgspec.ValidationError as error:
+            raise UserError(
+                f"{self.folder}: its {key} is from another release ({error})."
+                f" Keep its steps with `chair-trainer retrain {self.folder} NEW_DIR`."
+            ) from None
+        except MALFORMED:
+            raise UserError(
+                f"{self.folder}: its {key} is damaged. Restore it, or move {RUN_FILE} away for the chair to refill."
+            ) from None
 
     def set_note(self, key: str, value: object) -> None:
         with self._db:
@@ -113,6 +139,11 @@ class RunStore:
             db.executemany("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
             for key in dict.fromkeys((entry.boot, entry.episode) for entry in entries):
                 db.execute("INSERT OR IGNORE INTO episodes (boot, episode) VALUES (?, ?)", key)
+                db.execute(  # A tail that was given up can still come, from another copy of the chair's card.
+                    "DELETE FROM gaps WHERE boot = ?1 AND first = until"
+                    " AND first <= (SELECT max(seq) FROM records WHERE boot = ?1)",
+                    key[:1],
+                )
                 self._conclude(  # It is closed, or it was reported and has been amended.
                     "SELECT number FROM episodes WHERE boot = ?1 AND episode = ?2 AND (result IS NOT NULL OR ?3)",
                     (*key, any(row[4] == "close" and (row[1], row[3]) == key for row in rows)),
@@ -126,6 +157,26 @@ class RunStore:
         """One that is not `lost` went to another run."""
         with self._db:
             self._db.execute("REPLACE INTO gaps VALUES (?, ?, ?, ?)", (*gap, lost))
+
+    def open_ends(self, chair: str) -> list[tuple[str, int, int]]:
+        """Each boot whose last episode here is not closed and has no gap after it, as (boot, episode, next record)."""
+        return self._db.execute(
+            "SELECT boot, last.episode, max(seq) + 1 AS next"
+            " FROM (SELECT boot, max(episode) AS episode FROM episodes GROUP BY boot) AS last"
+            " CROSS JOIN records USING (boot, episode) WHERE chair = ? GROUP BY boot HAVING NOT max(kind = 'close')"
+            " EXCEPT SELECT boot, max(episode), first FROM gaps JOIN episodes USING (boot) GROUP BY boot, first",
+            (chair,),
+        ).fetchall()
+
+    def cut_off(self, tail: Gap, episode: int) -> None:
+        """Report the loss, and the episode as far as it got."""
+        with self._db:
+            self._conclude("SELECT number FROM episodes WHERE boot = ? AND episode = ?", (tail.boot, episode))
+            self.add_gap(tail, lost=True)
+
+    def lost_records(self) -> int:
+        """At least: a tail counts as one."""
+        return sum(max(1, gap.until - gap.first) for gap in self.gaps())
 
     def gaps(self) -> list[Gap]:
         return [Gap(*row) for row in self._db.execute("SELECT boot, first, until FROM gaps WHERE lost")]
@@ -153,42 +204,46 @@ class RunStore:
         return msgspec.json.encode([count, last]).decode()
 
     def rows_after(self, last_id: int, limit: int) -> list[Row]:
-        rows = self._db.execute(
-            "SELECT id, number, seq, fact FROM records CROSS JOIN episodes USING (boot, episode)"
-            " WHERE id > ? ORDER BY id LIMIT ?",
-            (last_id, limit),
-        )
-        return [Row(id, number, seq, _fact.decode(fact)) for id, number, seq, fact in rows]
+        return list(islice(self._rows("records CROSS JOIN episodes", "id > ? ORDER BY id", last_id), limit))
 
     def story(self, number: int, last_id: int = 1 << 62) -> Story:
         story = Story(number)
-        for seq, fact in self._db.execute(
-            "SELECT seq, fact FROM episodes CROSS JOIN records USING (boot, episode)"
-            " WHERE number = ? AND id <= ? ORDER BY seq",
-            (number, last_id),
-        ):
-            story.add(seq, _fact.decode(fact))
+        for row in self._rows("episodes CROSS JOIN records", "number = ? AND id <= ? ORDER BY seq", number, last_id):
+            story.add(row.seq, row.fact)
         return story
 
     def facts(self, kind: type[T]) -> Iterator[tuple[int, T]]:
         """Every fact of one kind, with its episode's number."""
-        query = "SELECT number, fact FROM records CROSS JOIN episodes USING (boot, episode) WHERE kind = ? ORDER BY id"
-        for number, fact in self._db.execute(query, (kind.__name__.lower(),)):
-            yield number, msgspec.json.decode(fact, type=kind)
+        rows = self._rows("records CROSS JOIN episodes", "kind = ? ORDER BY id", kind.__name__.lower())
+        return ((row.number, row.fact) for row in rows if isinstance(row.fact, kind))
 
     def latest_start(self) -> Start | None:
-        row = self._db.execute("SELECT fact FROM records WHERE kind = 'start' ORDER BY id DESC LIMIT 1").fetchone()
-        return msgspec.json.decode(row[0], type=Start) if row else None
+        rows = self._rows("records CROSS JOIN episodes", "kind = 'start' ORDER BY id DESC")
+        return next((row.fact for row in rows if isinstance(row.fact, Start)), None)
 
     def results(self) -> list[Result]:
         """The finished episodes that count. The steps of the others are still in the run's total."""
         results, steps = [], 0
-        for (text,) in self._db.execute("SELECT result FROM episodes WHERE result IS NOT NULL ORDER BY number"):
-            result = msgspec.json.decode(text, type=Result)
+        query = "SELECT number, CAST(result AS BLOB) FROM episodes WHERE result IS NOT NULL ORDER BY number"
+        for number, text in self._db.execute(query).fetchall():
+            try:
+                result = msgspec.json.decode(text, type=Result)
+            except MALFORMED:
+                result = self.story(number).result()
             steps += result.length
             if result.counts:
                 results.append(msgspec.structs.replace(result, steps=steps))
         return results
+
+    def _rows(self, tables: str, condition: str, *parameters: object) -> Iterator[Row]:
+        """SQLite does not notice damage within a row. One that cannot be read is left out, as if it were a gap."""
+        columns = "id, number, seq, CAST(ifnull(fact, '') AS BLOB)"
+        query = f"SELECT {columns} FROM {tables} USING (boot, episode) WHERE {condition}"
+        for id, number, seq, fact in self._db.execute(query, parameters):
+            try:
+                yield Row(id, number, seq, _fact.decode(fact))
+            except MALFORMED:
+                _warn_of_damage(self.folder, number)
 
     def _conclude(self, query: str, parameters: Sequence[object] = ()) -> None:
         for (number,) in self._db.execute(query, parameters).fetchall():

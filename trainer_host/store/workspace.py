@@ -1,9 +1,10 @@
 """The folder that `serve` keeps. It is the default route's run folder, and holds the other routes' in `routes/`."""
 
 import logging
+import re
 import secrets
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby
 from pathlib import Path
@@ -16,7 +17,7 @@ from pi_app.errors import UserError
 from pi_app.files import write_whole
 from pi_app.link.messages import Records
 from pi_app.link.shelf import MAX_ROUTES
-from pi_app.records import DEFAULT_ROUTE, Start
+from pi_app.records import DEFAULT_ROUTE, Entry, Start
 from trainer_host.presets import Plan, Request, Table, make_plan
 from trainer_host.store.folder import settle_plan
 from trainer_host.store.run import RUN_FILE, Gap, RunStore
@@ -43,6 +44,13 @@ def read_routes(folder: Path, only: str | None = None) -> Iterator[dict[str, Run
         yield stores if only is None else {only: stores[only]}
 
 
+def _run_id(path: Path) -> str:
+    """It is kept apart from the log, so that the chair refills a log that was destroyed."""
+    if not (path.exists() and re.fullmatch(rb"[0-9a-f]{16}", path.read_bytes())):
+        write_whole(path, secrets.token_hex(8).encode())
+    return path.read_text()
+
+
 class Workspace:
     """The caller holds the folder's lock."""
 
@@ -50,8 +58,7 @@ class Workspace:
         self.folder = folder
         root = RunStore.for_writing(folder)
         self.routes = {DEFAULT_ROUTE: StoredRoute(root, settle_plan(root, make_plan(request, "the config")))}
-        self.id = root.note("id", str) or secrets.token_hex(8)
-        root.set_note("id", self.id)
+        self.id = _run_id(folder / "id")
         for path in sorted(folder.glob(f"routes/*/{RUN_FILE}")):
             store = RunStore.for_writing(path.parent)
             if plan := store.note("plan", Plan):
@@ -97,24 +104,52 @@ class Workspace:
         if any((entry.boot, entry.seq) != (boot, records.first + index) for index, entry in enumerate(entries)):
             raise UserError("its records are out of order")
         runs = [(name, list(group)) for name, group in groupby(entries, lambda entry: entry.route)]
+        refusals = {name: self._make_room(name, group) for name, group in runs}
+        grown = [name for name, refusal in refusals.items() if not refusal]
+        gap_store = self.routes[grown[0] if grown else DEFAULT_ROUTE].store
+        self._skip(gap_store, boot, records.elsewhere, loss="")
+        self._skip(gap_store, boot, records.first, f"The journal of {chair!r} no longer has them.")
         for name, group in runs:
-            if name not in self.routes:  # Taught while away, on a route from a folder that has since been restored.
-                start = next((entry.fact for entry in group if isinstance(entry.fact, Start)), None)
-                self.add_route(name, msgspec.to_builtins(start.task) if start else {})
-        gap_store = self.routes[runs[0][0] if runs else DEFAULT_ROUTE].store
-        for until, lost in (records.elsewhere, False), (records.first, True):
-            while (first := self.stands(boot)) < until:
-                gap = Gap(boot, first, min([until, *(start for start, _ in self._spans[boot] if start > first)]))
-                gap_store.add_gap(gap, lost)
-                self._cover(*gap)
-                if lost:
-                    log.warning(
-                        "Gap: %d records from %r are lost. Its journal no longer has them.", gap.until - first, chair
-                    )
-        for name, group in runs:
-            self.routes[name].store.append(chair, group)
-            self._cover(boot, group[0].seq, group[-1].seq + 1)
-        return list(dict.fromkeys(name for name, _ in runs))
+            if refusals[name]:  # To refuse them would hold up everything after them for ever.
+                self._skip(gap_store, boot, group[-1].seq + 1, f"They are of the route {name!r}. {refusals[name]}")
+            else:
+                self.routes[name].store.append(chair, group)
+                self._cover(boot, group[0].seq, group[-1].seq + 1)
+        return grown
+
+    def note_endings(self, chair: str, live_boot: str, journalled: Mapping[str, int]) -> list[str]:
+        """Report each earlier boot that ended in mid-episode and has no more to send, and name those routes."""
+        names = []
+        for name, (store, _) in self.routes.items():
+            for boot, episode, first in store.open_ends(chair):
+                if boot != live_boot and first == self.stands(boot) >= journalled.get(boot, 0):
+                    store.cut_off(tail := Gap(boot, first, first), episode)
+                    log.warning("Gap: %s. The chair was killed, lost power or was restored.", tail)
+                    names.append(name)
+        return list(dict.fromkeys(names))
+
+    def _make_room(self, name: str, entries: list[Entry]) -> str:
+        """For a route that only the chair knows, as after a restore. Returns why it cannot be kept, or nothing."""
+        if name in self.routes:
+            return ""
+        refusal = ""
+        own_tasks: list[Table] = [msgspec.to_builtins(e.fact.task) for e in entries if isinstance(e.fact, Start)]
+        for task in *own_tasks[:1], {}:
+            try:
+                self.add_route(name, task)
+                return ""
+            except UserError as error:
+                refusal = str(error)
+        return refusal
+
+    def _skip(self, store: RunStore, boot: str, until: int, loss: str) -> None:
+        """Stop waiting for what is missing before `until`. With no `loss` to tell of, it went to another run."""
+        while (first := self.stands(boot)) < until:
+            gap = Gap(boot, first, min([until, *(start for start, _ in self._spans[boot] if start > first)]))
+            store.add_gap(gap, bool(loss))
+            self._cover(*gap)
+            if loss:
+                log.warning("Gap: %s. %s", gap, loss)
 
     def _cover(self, boot: str, first: int, until: int) -> None:
         self._spans[boot].append((first, until))

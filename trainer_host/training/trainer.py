@@ -2,12 +2,12 @@
 
 import json
 import logging
-from itertools import count, groupby
+from itertools import groupby
 
-from pi_app.control.actor import OnnxActor, digest_of
+from pi_app.control.actor import ActorRefused, OnnxActor, digest_of
 from pi_app.control.observation import observation_size
 from pi_app.errors import UserError
-from pi_app.files import write_whole
+from pi_app.files import unused_name, write_whole
 from pi_app.records import Setup, Step
 from trainer_host.learning.driver import Driver
 from trainer_host.presets import Plan
@@ -29,6 +29,7 @@ class RouteTrainer:
         self.steps_read = 0
         self._driven = DrivenFloor()
         self.last_id = 0
+        self._was_unsound = False
         self._transcripts: dict[int, Transcript] = {}
         self._unsaved_episodes: list[int] = []
         start = store.latest_start()
@@ -70,7 +71,7 @@ class RouteTrainer:
     def keep_actors(self, model: bytes | None) -> None:
         """The latest, one for each episode that has ended, and the best of those."""
         ended, self._unsaved_episodes = self._unsaved_episodes, []
-        if model is None:
+        if model is None or not self._is_sound(model):
             return
         write_whole(self.store.actor_path, model)
         if ended and not self.store.episode_actor_path(ended[-1]).exists():
@@ -85,6 +86,17 @@ class RouteTrainer:
             self.store.checkpoint_path, place | {"log": self.store.fingerprint(self.last_id), "features": FEATURES}
         )
 
+    def _is_sound(self, model: bytes) -> bool:
+        """By the chair's own check, so that whatever the learner does, the last good actor stays on disk."""
+        try:
+            OnnxActor(model, digest_of(model))
+        except ActorRefused as error:
+            if not self._was_unsound:
+                log.warning("The learner's actor is held back: %s. Lower its learning rate, and retrain.", error)
+            self._was_unsound = True
+            return False
+        return True
+
     def _new_driver(self) -> Driver:
         request, task = self.plan.request, self.plan.task
         return Driver(request.learner, self.plan.settings, (observation_size(task),), len(task.actions), request.seed)
@@ -98,8 +110,7 @@ class RouteTrainer:
             self.last_id, self.steps_read = int(extra["last_id"]), int(extra["steps_read"])
             self._driven = DrivenFloor(json.loads(extra["driven"]))
         except (ValueError, KeyError) as error:
-            aside = next(p for n in count(1) if not (p := path.with_name(f"{path.name}.unusable-{n}")).exists())
-            path.rename(aside)
+            path.rename(aside := unused_name(path, "unusable"))
             log.warning("%s It is now %s, and the route is learned again from its stored steps.", error, aside.name)
             self.driver = self._new_driver()
 
