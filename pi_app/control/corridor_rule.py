@@ -3,13 +3,14 @@
 import cmath
 import math
 
+import cv2
 import numpy as np
 
 from pi_app.control.motion import Motion, MotionModel, Odometer
 from pi_app.control.surroundings import TOUCHING_READING, Points, Surroundings
 from pi_app.records import READINGS, Setup, Stick
 from pi_app.vision.geometry import CameraGeometry
-from pi_app.vision.sight import HEIGHT_PX, Floats, Sight
+from pi_app.vision.sight import Floats, Sight
 
 MARGIN_M = 0.04  # all round the chair
 TOUCHING_M = 0.02
@@ -93,16 +94,20 @@ class CorridorRule:
         """Polygons in pixels, for the speed and curve of `stick`: where an obstacle brakes, and where it slows."""
         stick = stick if stick and stick.y > 0 else FULL_FORWARD
         chair, geometry = self._setup.motion, CameraGeometry(self._setup.camera)
-        front_corners_m = chair.front_m + MARGIN_M + np.array([1j, -1j]) * (chair.width_m / 2 + MARGIN_M)
+        around = np.exp(1j * np.linspace(0.01, math.tau, 32))
+        core_m = (
+            self._middle_m
+            + self._half_core_m[0] * np.sign(around.real)
+            + 1j * self._half_core_m[1] * np.sign(around.imag)
+        )
+        outline_m = core_m + (self._corner_m + MARGIN_M) * around
         polygons = []
         for share, hold_s in SHARES_AND_HOLDS_S[-1], SHARES_AND_HOLDS_S[0]:
             path = self._swept(self._model.steady(stick), Stick(stick.x * share, stick.y * share), hold_s)
-            sides_m = np.array([p.place_m + front_corners_m * cmath.rect(1, p.heading_rad) for p in path])
-            sides_m = np.vstack([front_corners_m - MARGIN_M, sides_m])
-            outline_m = np.concatenate([sides_m[:, 0], sides_m[::-1, 1]]) - chair.front_m
-            ahead_m = np.maximum(outline_m.real + self._setup.camera.behind_front_m, 0)
-            column_px, row_px = geometry.to_picture(ahead_m, outline_m.imag)
-            polygons.append(np.stack([column_px, np.minimum(row_px, 2 * HEIGHT_PX)], axis=1))
+            swept_m = np.concatenate([pose.place_m + outline_m * cmath.rect(1, pose.heading_rad) for pose in path])
+            ahead_m = np.maximum(swept_m.real - chair.front_m + self._setup.camera.behind_front_m, 0)
+            corners_px = np.stack(geometry.to_picture(ahead_m, swept_m.imag), axis=1).astype(np.float32)
+            polygons.append(cv2.convexHull(corners_px)[:, 0].astype(np.float64))
         return polygons
 
     def _swept(self, motion: Motion, stick: Stick, hold_s: float) -> list[Motion]:
