@@ -1,4 +1,4 @@
-STUDY = $(BIN)/chair-trainer study
+STUDY = $(BIN)/chair-trainer study --again
 RUN = $(BIN)/python benchmarks
 
 .PHONY: bench bench-learning bench-library bench-safety bench-install
@@ -11,7 +11,8 @@ bench: bench-learning bench-library bench-safety ## Measure every figure in the 
 bench-learning: bench-install
 	for study in benchmarks/studies/chair-*.toml; do $(STUDY) $$study || exit; done
 	$(RUN)/drivers.py
-	$(RUN)/drivers.py --deployed --sensing camera
+	$(RUN)/drivers.py --deployed
+	rm -f runs/peers.jsonl
 	$(RUN)/peers.py
 	$(RUN)/real_time.py
 
@@ -25,4 +26,4 @@ bench-safety: install
 	  $(RUN)/contacts.py --chair $$chair --rule $$rule || exit; done; done
 	$(RUN)/loop_budget.py
 	$(RUN)/loop_budget.py --hours 10
-	$(RUN)/stop_latency.py
+	$(BIN)/python -m benchmarks.stop_latency

@@ -60,7 +60,6 @@ def random_episode(number: int, steps: int, size: Size, rng: np.random.Generator
         rewards=rng.normal(size=steps).astype(np.float32),
         discounts=np.ones(steps, np.float32),
         usable=np.ones(steps, bool),
-        demonstrated=np.zeros(steps, bool),
         finished=True,
     )
 

@@ -21,7 +21,7 @@ WORLDS = ("office-a", "office-b", "office-c", "office-d", "flat", "doors")
 @click.option("--world", "worlds", multiple=True, default=WORLDS)
 def main(deployed: bool, sensing: str, episodes: int, seed: int, worlds: tuple[str, ...]) -> None:
     for world in worlds:
-        run = SimRun(world=world, sensing=sensing, seed=seed, steps=1800)
+        run = SimRun(world=world, sensing=sensing, seed=seed, steps=1500)
         if deployed:
             with tempfile.TemporaryDirectory() as folder:
                 learned_at = judge(list(run_sim(run, Path(folder)))).learned_at

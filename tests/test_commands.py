@@ -34,7 +34,7 @@ def run(monkeypatch, capsys, tmp_path):
 
 
 def test_the_demo_learns_over_real_sockets_and_leaves_an_actor_and_pictures(tmp_path, run):
-    options = f"--world doors --sensing geometry --steps 1000 --speed 1000 --port 0 --run {tmp_path}/demo"
+    options = f"--world hall --sensing geometry --steps 1100 --speed 1000 --port 0 --run {tmp_path}/demo"
     demo = subprocess.run(
         [sys.executable, "-m", "trainer_host", "demo", *options.split()],
         cwd=ROOT,
@@ -44,7 +44,7 @@ def test_the_demo_learns_over_real_sockets_and_leaves_an_actor_and_pictures(tmp_
     )
     assert (demo.returncode, "Traceback" in demo.stderr) == (0, False), demo.stderr
     episodes = [json.loads(line) for line in run("chair-trainer report demo --json")[1].splitlines()]
-    assert max(episode["return"] for episode in episodes) == 50  # The advice alone never takes that door.
+    assert max(episode["return"] for episode in episodes) == 50  # The advice alone never finds that corner.
     assert (tmp_path / "demo" / "actor.onnx").stat().st_size > 1000
     assert all(cv2.imread(str(tmp_path / "demo" / name)).std() > 10 for name in ("curve.png", "routes.png"))
 
@@ -56,6 +56,8 @@ def test_sim_and_report_print_the_same_json(run):
     assert episode["chair_seconds"] == pytest.approx(episode["steps"] / 3, abs=0.34)
     assert run("chair-trainer report r --json")[1] == printed
     assert "was started with another `world`" in run("chair-trainer sim --world doors --sensing geometry --run r")[2]
+    Path("local.toml").write_text('link = { address = "127.0.0.1", port = 0 }')
+    assert "simulated chair's run" in run("chair-trainer serve r --port 0 --config local.toml")[2]
 
 
 def test_pairing_takes_two_commands(run, tmp_path):

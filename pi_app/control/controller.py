@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from pi_app.control.backup import BackupPolicy, RuleName, Verdict, make_rule
+from pi_app.control.backup import BackupPolicy, Rule, RuleName, Verdict, make_rule
 from pi_app.control.episodes import Episodes, as_recorded
 from pi_app.control.modes import Modes, Prospect
 from pi_app.control.motion import Odometer
@@ -15,6 +15,7 @@ from pi_app.control.watch import STUCK_S, CameraWatch, StuckWatch
 from pi_app.records import BUTTONS, CENTRE, Command, Entry, Fault, Setup, Status, Stick
 from pi_app.vision.sight import Sight
 
+COASTING_S = 2.0  # after a stop; any motion in the picture until then is the chair coming to rest
 STUCK = f"The chair did not move for {STUCK_S:.0f} s. Check that it is on, unlocked and free, then clear the fault."
 
 
@@ -31,7 +32,7 @@ class Trouble(NamedTuple):
 
 
 class Drive(NamedTuple):
-    """What is kept from one start to its stop. Between drives the chair's own stick may have moved it anywhere."""
+    """What is kept from one start to its stop."""
 
     odometer: Odometer
     backup: BackupPolicy
@@ -45,6 +46,8 @@ class Controller:
         self.modes = Modes(boot, now_s)
         self.episodes = Episodes(boot, setup, journal)
         self.drive: Drive | None = None
+        self._memory: tuple[Odometer, Rule] | None = None  # of what lies beside the chair; it outlasts a stop
+        self._stopped_s = now_s
         self._boot, self._setup, self._limits, self._routes = boot, setup, limits, routes
         self._camera = CameraWatch()
         self._sight: Sight | None = None  # this tick's, if it is fit to drive by
@@ -59,8 +62,11 @@ class Controller:
         """`no_frames` is why the camera gives none, if its reader knows."""
         self._sight = self._camera.update(sight, now_s)
         self._last_sight = sight or self._last_sight
+        if not self.drive and now_s - self._stopped_s > COASTING_S and not (self._camera.sighted and self._is_still):
+            self._memory = None  # Its own stick may be moving it anywhere.
+        if self._memory:
+            self._memory[0].advance(now_s)
         if self.drive:
-            self.drive.odometer.advance(now_s)
             if self._sight:
                 self.drive.stuck.update(self._sight, self.drive.odometer.motion)
             if self.drive.stuck.stuck:
@@ -138,6 +144,10 @@ class Controller:
             frames_per_s=self._camera.frames_per_s,
         )
 
+    @property
+    def _is_still(self) -> bool:
+        return bool(self._last_sight and self._last_sight.still)
+
     def _obey(self, command: Command, now_s: float) -> None:
         if command.sender == BUTTONS and command.stamp_s > now_s:  # Pressed just after the clock was read.
             command = msgspec.structs.replace(command, stamp_s=now_s)
@@ -154,8 +164,12 @@ class Controller:
     def _follow_modes(self, now_s: float) -> None:
         """Begin or end the drive and its episode, to match the mode."""
         if self.modes.moving and not self.drive:
-            backup = BackupPolicy(make_rule(self._limits.rule, self._setup), self._limits.max_stick)
-            self.drive = Drive(Odometer(self._setup.motion, now_s), backup, StuckWatch())
+            self._memory = self._memory or (
+                Odometer(self._setup.motion, now_s),
+                make_rule(self._limits.rule, self._setup),
+            )
+            odometer, rule = self._memory
+            self.drive = Drive(odometer, BackupPolicy(rule, self._limits.max_stick), StuckWatch())
             if self.modes.kind:
                 self.episodes.start(now_s, self._routes.chosen, self.modes.kind)
         elif self.drive and not self.modes.moving:
@@ -165,7 +179,8 @@ class Controller:
                 if self.modes.fault:
                     unsound_from_s = now_s - 0.5 if self.drive.stuck.since_s is None else self.drive.stuck.since_s
                 episode.end(now_s, self.modes.ending or "stop", readings, unsound_from_s and max(0.0, unsound_from_s))
-            self.drive = None
+            self.drive.odometer.stick = CENTRE
+            self.drive, self._stopped_s = None, now_s
 
     def _decision(self, now_s: float) -> Decision | None:
         episode, modes = self.episodes.running, self.modes

@@ -18,7 +18,6 @@ def episode():
             "actions": np.arange(steps, dtype=np.int32) % 3,
             "discounts": np.ones(steps, np.float32),
             "usable": np.ones(steps, bool),
-            "demonstrated": np.zeros(steps, bool),
         }
         given = {name: np.asarray(fields.pop(name, value), value.dtype) for name, value in usual.items()}
         return Episode(number, rewards=np.asarray(rewards, np.float32), **given, **fields)

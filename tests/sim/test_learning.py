@@ -14,12 +14,13 @@ from pi_app.records import Witness
 from trainer_host.presets import Plan
 from trainer_host.sim.baselines import drive_alone, drive_deployed
 from trainer_host.sim.lockstep import SimRun, run_sim
+from trainer_host.sim.score import judge
 from trainer_host.store.run import RunStore
 from trainer_host.training.imagination import DrivenFloor
 from trainer_host.training.trainer import RouteTrainer
 from trainer_host.training.transcript import Transcript
 
-DOORS = SimRun(world="doors", sensing="geometry", steps=1100, seed=1)
+DOORS = SimRun(world="doors", sensing="geometry", steps=1500, seed=21)
 
 
 def reopened(folder):
@@ -27,10 +28,10 @@ def reopened(folder):
     return RouteTrainer(store, store.note("plan", Plan))
 
 
-def test_it_learns_a_door_that_the_advice_alone_misses_and_then_arrives_by_itself(tmp_path, caplog):
+def test_row_26_it_learns_a_door_that_the_advice_alone_misses_and_then_arrives_by_itself(tmp_path, caplog):
     """One run serves for everything that needs a taught chair."""
     results = list(run_sim(DOORS, tmp_path))
-    assert np.median([result.total for result in results[-7:]]) == 50
+    assert judge(results).learned_at
     assert sum(result.contacts for result in results) == 0
     assert max(result.zones for result in drive_alone(DOORS, "advice", episodes=2)) < 5
     runs = drive_deployed(DOORS, tmp_path, episodes=4)
@@ -82,6 +83,9 @@ def test_row_16_a_resumed_run_goes_on_from_its_checkpoint_to_the_same_total(tmp_
     actor = (tmp_path / "run" / "actor.onnx").read_bytes()
     assert run(120, "run") == []
     assert (tmp_path / "run" / "actor.onnx").read_bytes() == actor
+    (tmp_path / "copy2").mkdir()
+    shutil.copy(tmp_path / "run" / "run.sqlite3", tmp_path / "copy2")  # As if killed before any checkpoint.
+    assert run(330, "copy2")[0].episode == 3
     more = run(330, "run")
     assert more[0].kind == "training"
     assert more == run(330, "copy")

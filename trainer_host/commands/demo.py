@@ -29,6 +29,7 @@ from trainer_host.sim.demo_chair import DemoChair
 from trainer_host.sim.demo_process import DemoProcess
 from trainer_host.sim.rig import Rig, Sensing
 from trainer_host.sim.world import load_world
+from trainer_host.store.folder import settle_scene
 from trainer_host.terminal import show_progress
 
 LOOPBACK = "127.0.0.1"
@@ -84,6 +85,7 @@ def command(
         pairing = Keyring(link.keys_dir).pair("simulated chair", [LOOPBACK], hub.gate.port)
         write_pairing(Path(scratch, PAIRING_FILE), pairing)
         store, plan = hub.workspace.routes[DEFAULT_ROUTE]
+        settle_scene(store, {"world": room, "sensing": sensing})
         chair = DemoChair(
             data_dir=scratch,
             world=world,

@@ -42,7 +42,7 @@ def command(folders: tuple[Path, ...], route: str | None, out: Path | None, huma
     with ExitStack() as stack:
         runs = [(folder, stack.enter_context(read_routes(folder, route))) for folder in folders]
         for _, stores in runs:
-            for store in list(stores.values())[: 1 if as_json else None]:
+            for store in stores.values():
                 _list_episodes(store, as_json)
         if as_json:
             return
@@ -55,9 +55,7 @@ def command(folders: tuple[Path, ...], route: str | None, out: Path | None, huma
 def _list_episodes(store: RunStore, as_json: bool) -> None:
     results = store.results()
     for gap in store.gaps():
-        click.echo(
-            f"{store.folder}: gap: records {gap.first} to {gap.until - 1} of boot {gap.boot!r} are lost.", err=True
-        )
+        click.echo(f"{store.folder}: gap: {gap}.", err=True)
     if as_json:
         click.echo("".join(f"{json.dumps(result.as_json())}\n" for result in results), nl=False)
         return

@@ -54,6 +54,8 @@ def _plan_for(old: RunStore, config: TrainerConfig) -> Plan:
     was, plan = old.note("plan", OldPlan), make_plan(config.request, "the config")
     if was is None or not old.step_count():
         raise UserError(f"{old.folder} has no steps to learn from. Give a run that has been taught, or its --route.")
+    if old.step_count() < plan.settings.start_steps:
+        raise UserError(f"{old.step_count()} steps are too few to start learning. Lower `settings.start_steps`.")
     for field in "actions", "step_s", *(["observation"] if old.advisor_path.exists() else []):
         if getattr(plan.task, field) != getattr(was.task, field):
             shown = msgspec.json.encode(getattr(was.task, field)).decode()
@@ -84,5 +86,7 @@ def _learn(store: RunStore, plan: Plan) -> None:
     trainer.keep_actors(model)  # Only the last is kept: the stored returns cannot rank actors that never drove.
     trainer.checkpoint()
     if model is None:
-        raise UserError(f"{trainer.steps_read} steps are too few to start learning. Lower `settings.start_steps`.")
+        raise UserError(
+            f"Too few of its {trainer.steps_read} steps are usable. Lower `settings.start_steps`, in a new folder."
+        )
     click.echo(f"Learned from {trainer.steps_read} steps in {trainer.driver.updates} updates. Wrote {store.actor_path}")

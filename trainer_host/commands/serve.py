@@ -5,12 +5,14 @@ from pathlib import Path
 
 import click
 
+from pi_app.records import DEFAULT_ROUTE
 from trainer_host.config import TrainerConfig, config_option
 from trainer_host.dashboard.access import stored_keys
 from trainer_host.dashboard.app import Dashboard
 from trainer_host.dashboard.site import open_site, print_links, site_options
 from trainer_host.server.recorder import record_frames
 from trainer_host.server.running import open_hub, run_until_first_ends
+from trainer_host.store.folder import settle_scene
 from trainer_host.terminal import show_progress
 
 
@@ -28,6 +30,7 @@ def command(
         open_hub(folder, config) as hub,
         open_site(config.dashboard.at(address, port), stored_keys(keys_dir, new_links), keys_dir) as site,
     ):
+        settle_scene(hub.workspace.routes[DEFAULT_ROUTE].store, None)
         print_links(site)
         click.echo(f"Keeping the run in {folder}. Stop with Ctrl-C.")
         recorder = [partial(record_frames, hub)] if record else []

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -63,7 +64,7 @@ def command(folder: Path | None, as_json: bool, config: TrainerConfig, **options
             else f"Not learned in {run.steps} steps."
         )
         if folder:
-            click.echo(f"For its pictures, run: chair-trainer report {folder}")
+            click.echo(f"For its pictures, run: chair-trainer report {shlex.quote(str(folder))}")
 
 
 def _earlier(folder: Path | None, than: Result | None) -> list[Result]:

@@ -50,9 +50,8 @@ def critic_targets(q: jax.Array, next_a: jax.Array, next_b: jax.Array, batch: Ba
 
 def actor_targets(policy: jax.Array, q: jax.Array, batch: Batch, settings: Settings) -> jax.Array:
     """Equation 3.2: (1 - λ) π(s) + λ Γ(Q(s))."""
-    q = q + batch.bonuses[:, 0] + settings.advice_trust * jnp.log(batch.advice + ADVICE_EPSILON)
-    shown = settings.imitation * batch.demonstrated[:, None]
-    goal: jax.Array = (1 - shown) * greedy(q, batch.masks) + shown * jax.nn.one_hot(batch.actions, q.shape[1])
+    q = q + batch.bonuses[:, 0]
+    goal = greedy(q, batch.masks)
     if settings.advice == "correction":  # Equation 5.3: Γ(Q(s)) (π(s) · advice) / (advice + ε).
         goal *= (policy * batch.advice).sum(axis=1, keepdims=True) / (batch.advice + ADVICE_EPSILON)
     return (1 - settings.actor_rate) * policy + settings.actor_rate * goal

@@ -22,7 +22,6 @@ class Episode:
     rewards: Float32s  # T
     discounts: Float32s  # T: 0 where the task truly ended, and 1 elsewhere, time limits and stops included
     usable: NDArray[np.bool_]  # T: the others are never learned from, and no return spans them
-    demonstrated: NDArray[np.bool_]  # T: a person chose the action
     finished: bool = False
     actor_version: int | None = None  # the one actor that drove all of it, if one did
     imagined: bool = False  # Its steps were never taken: they can raise a value, and never lower one.

@@ -20,7 +20,6 @@ class Batch(NamedTuple):
     advice: Any
     masks: Any
     actions: Any
-    demonstrated: Any
     imagined: Any
     rewards: Any
     discounts: Any  # what the next observation's value counts for: γⁿ, or 0 past the task's end
@@ -40,7 +39,6 @@ class Replay:
             advice=column(np.float32, actions),
             masks=column(bool, actions),
             actions=column(np.int32),
-            demonstrated=column(bool),
             imagined=column(bool),
             rewards=column(np.float32),
             discounts=column(np.float32),
@@ -134,7 +132,6 @@ class Replay:
             advice=advice[:-1],
             masks=masks[:-1],
             actions=episode.actions[first:],
-            demonstrated=episode.demonstrated[first:],
             imagined=np.full(steps, episode.imagined),
             rewards=rewards[:, 0] + (rewards[:, 1:] * weights[:, :-1]).sum(axis=1),
             discounts=weights[:, -1],

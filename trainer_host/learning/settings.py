@@ -27,7 +27,6 @@ class NetworkSettings(Record):
     adam_epsilon: Rate = 1e-8
     weight_decay: Fraction = 0.0  # this share of the weights is added to their gradient
     gradient_steps: Repeats = 5  # towards each set of targets
-    options: dict[str, float] = {}
 
 
 class Settings(Record):
@@ -53,9 +52,7 @@ class Settings(Record):
     bootstrap_time_limits: bool = True
     pursue: Literal["targets", "fitted"] = "targets"  # whose greedy policy: equation 3.1's values, or the network's
     advice: Literal["mixture", "correction", "acting only"] = "mixture"  # equation 5.2, 5.3, or neither
-    advice_trust: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # the actor pursues Γ(Q + advice_trust log advice)
     actor_loss: Literal["squared", "cross-entropy"] = "squared"
-    imitation: Fraction = 0.0  # on a demonstrated step, the person's share of what the actor pursues
     sharpness: Annotated[float, Meta(ge=0.1, le=20)] = 2.0  # the exported actor's probabilities take this power
 
     def __post_init__(self) -> None:

@@ -47,7 +47,6 @@ class Trail:
             rewards,
             discounts,
             usable,
-            ~usable,
             finished,
             actor_version,
         )

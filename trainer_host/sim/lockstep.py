@@ -13,13 +13,13 @@ from msgspec import Meta
 from pi_app.control.actor import OnnxActor, digest_of
 from pi_app.control.controller import Limits
 from pi_app.control.pilot import decide
-from pi_app.records import CameraCalibration, Count, Fraction, MotionCalibration, Record, Setup, Step
+from pi_app.records import CameraCalibration, Count, Fraction, MotionCalibration, Setup, Step
 from trainer_host.presets import Request, find_preset, make_plan
 from trainer_host.sim.operator import Manner
 from trainer_host.sim.rig import Rig, Sensing
 from trainer_host.sim.simulation import Simulation
-from trainer_host.sim.world import World, load_world
-from trainer_host.store.folder import locked, require_same, settle_plan
+from trainer_host.sim.world import load_world
+from trainer_host.store.folder import locked, settle_plan, settle_scene
 from trainer_host.store.run import RunStore
 from trainer_host.store.story import Result
 from trainer_host.tensorboard import write_events
@@ -38,13 +38,7 @@ class SimRun(Request):
     wrong_presses: Fraction = 0.0
     camera: CameraCalibration = CameraCalibration()
     motion: MotionCalibration = MotionCalibration()
-
-
-class Scene(Record):
-    """What must stay the same when a simulated run is resumed."""
-
-    world: World
-    sensing: Sensing
+    truth: Setup | None = None  # the chair as it really is, if it is not as calibrated
 
 
 def run_sim(run: SimRun, folder: Path | None = None, source: str = "sim") -> Iterator[Result]:
@@ -52,16 +46,15 @@ def run_sim(run: SimRun, folder: Path | None = None, source: str = "sim") -> Ite
     cv2.setNumThreads(1)
     world = load_world(run.world)
     plan = make_plan(run.request, source)
-    rig = Rig(world, run.sensing, run.seed, Setup(camera=run.camera, motion=run.motion))
+    rig = Rig(world, run.sensing, run.seed, Setup(camera=run.camera, motion=run.motion), run.truth)
     with ExitStack() as stack:
         is_kept = folder is not None
         folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         stack.enter_context(locked(folder))
         store = stack.enter_context(closing(RunStore.for_writing(folder)))
         store.outlive_kills_only()
-        plan, scene = settle_plan(store, plan), Scene(world, run.sensing)
-        require_same(store, store.note("scene", Scene) or scene, scene)
-        store.set_note("scene", scene)
+        settle_scene(store, {"world": world, "sensing": run.sensing})
+        plan = settle_plan(store, plan)
         manner = Manner(run.demos, run.missed_presses, run.wrong_presses)
         limits = Limits(find_preset(run.preset).rule)
         simulation = Simulation(rig, plan.task, limits, manner, run.seed, store.episode_count())
@@ -100,12 +93,16 @@ def _teach(simulation: Simulation, trainer: RouteTrainer, run: SimRun, is_kept: 
         model = exchange()
         if trainer.episode_ended:
             trainer.keep_actors(model if is_kept else None)
-            yield from (result for result in store.results() if result.episode > reported)
-            reported = store.episode_count()
+            results = store.results()
+            if is_kept:
+                write_events(store.folder, results)
+            for result in results:
+                if result.episode > reported:
+                    reported = result.episode
+                    yield result
         if is_kept and steps - saved_steps >= max(CHECKPOINT_STEPS, steps // 10):
             trainer.checkpoint()
             saved_steps = steps
     if is_kept:
-        write_events(store.folder, store.results())
         trainer.keep_actors(model)
         trainer.checkpoint()

@@ -49,7 +49,7 @@ class ScriptedOperator:
         if status.kind and not self._running:
             self.episodes += 1
             self._running, self._witnessed, self._ended_s, self._started_s = True, False, None, status.stamp_s
-            self.zone, self._chosen_s, self.path_m = self._rig.world.zone(*self._rig.chair.pose[:2]), -1.0, []
+            self.zone, self._chosen_s, self.path_m = 0, -1.0, []
         elif self._running and not status.kind:
             self._watch(status.stamp_s)
             self._running, self._ended_s = False, status.stamp_s

@@ -28,8 +28,9 @@ READING_NOISE = 0.004
 
 
 class Rig:
-    def __init__(self, world: World, sensing: Sensing, seed: int, setup: Setup) -> None:
-        self.world, self.setup = world, setup
+    def __init__(self, world: World, sensing: Sensing, seed: int, setup: Setup, truth: Setup | None = None) -> None:
+        """`setup` is what the chair believes of itself."""
+        self.world, self.setup, self.truth = world, setup, truth or setup
         self.arduino = ArduinoModel()
         self.drive = Arduino(self.arduino)
         self.visitors: tuple[Box, ...] = ()  # boxes that come and go
@@ -47,7 +48,7 @@ class Rig:
 
     @cached_property
     def renderer(self) -> Renderer:
-        return Renderer(self.world, self.setup.camera, self._seed)
+        return Renderer(self.world, self.truth.camera, self._seed)
 
     @property
     def now_s(self) -> float:
@@ -57,12 +58,12 @@ class Rig:
     def view(self) -> tuple[Pose, tuple[Box, ...]]:
         """Where the camera was, and who was there, when the frame that arrives now was taken."""
         pose, visitors = self._views[0]
-        return pose.ahead(self.setup.motion.front_m - self.setup.camera.behind_front_m), visitors
+        return pose.ahead(self.truth.motion.front_m - self.truth.camera.behind_front_m), visitors
 
     def put_back(self, episode: int, pose: Pose | None = None) -> None:
         rng, start = np.random.default_rng([self._seed, episode]), self.world.start
         pose = pose or Pose(*(float(rng.uniform(*span)) for span in (start.x, start.y, start.heading)))
-        self.chair = Chair(self.setup.motion, pose, rng)
+        self.chair = Chair(self.truth.motion, pose, rng)
         width, depth = self.world.size
         if self.chair.overlaps(pose, self.fixtures) or not (0 < pose.x < width and 0 < pose.y < depth):
             raise UserError(
@@ -96,7 +97,7 @@ class RenderedCamera:
 
 class GeometrySensor:
     def __init__(self, rig: Rig, seed: int) -> None:
-        self._rig, self._exact = rig, ExactReadings(rig.setup.camera)
+        self._rig, self._exact = rig, ExactReadings(rig.truth.camera)
         self._rng = np.random.default_rng([seed, 1 << 32])
         self._given = -1
         self._last_pose: Pose | None = None

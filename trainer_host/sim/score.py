@@ -23,6 +23,12 @@ def true_return(result: Result) -> float:
     return result.total if result.zones is None else PRESS_REWARD * result.zones + result.backup
 
 
+def minutes_spent(results: Sequence[Result]) -> tuple[float, float]:
+    """Of driving, and with the trips back, each taken to last as long as the last five episodes did on average."""
+    driving_s, trip_s = sum(result.driven_s for result in results), fmean(r.driven_s for r in results[-WINDOW:])
+    return driving_s / 60, (driving_s + trip_s * (len(results) - 1)) / 60
+
+
 def judge(results: Sequence[Result], zones: int = 5, steps: int | None = None) -> Verdict:
     """`steps` is how far the run went, if that is past its last finished episode."""
     own, best = driven_alone(results), PRESS_REWARD * zones

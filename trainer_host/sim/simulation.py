@@ -9,12 +9,15 @@ from pi_app.records import Close, Entry, Task
 from trainer_host.sim.operator import Manner, ScriptedOperator
 from trainer_host.sim.rig import Rig
 
+STEP_S = 1 / 3
 IDLE_LIMIT_S = 30.0
 
 
 class Simulation:
     def __init__(self, rig: Rig, task: Task, limits: Limits, manner: Manner, seed: int, episodes: int = 0) -> None:
         """`episodes` is how many the run already has."""
+        if abs(task.step_s - STEP_S) > 1e-3:
+            raise UserError("The benchmark counts steps of a third of a second. Leave `task.step_s` out.")
         self.rig = rig
         self.entries: list[Entry] = []  # The caller takes them away.
         self.routes = Routes()

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import filelock
+import msgspec
 
 from pi_app.errors import UserError
 from pi_app.records import Record
@@ -26,12 +27,26 @@ def locked(folder: Path, name: str = "trainer.lock", wait_s: float = 0) -> Itera
         lock.release()
 
 
-def require_same(store: RunStore, stored: Record, asked: Record) -> None:
+def _require_same(store: RunStore, stored: Record, asked: Record) -> None:
     for field in asked.__struct_fields__:
         was, now = getattr(stored, field), getattr(asked, field)
         if was != now:
-            shown = f"another `{field}`" if isinstance(was, Record) else f"`{field}` = {was!r}, not {now!r}"
+            shown = f"`{field}` = {was!r}, not {now!r}"
             raise UserError(f"{store.folder} was started with {shown}. Use the same again, or choose another folder.")
+
+
+def settle_scene(store: RunStore, scene: dict[str, object] | None) -> None:
+    """`scene` is a simulated run's world and sensing, and None for a real chair. The log never mixes them."""
+    stored, asked = store.note("scene", dict[str, object]), msgspec.json.decode(msgspec.json.encode(scene))
+    if stored is None and asked and not store.episode_count():
+        store.set_note("scene", asked)
+    elif (stored is None) != (asked is None):
+        holds = "a simulated chair's run" if stored else "a real chair's run"
+        raise UserError(f"{store.folder} holds {holds}. Choose another folder.")
+    elif stored and (changed := [key for key in stored if stored[key] != asked[key]]):
+        raise UserError(
+            f"{store.folder} was started with another `{changed[0]}`. Use the same again, or choose another folder."
+        )
 
 
 def settle_plan(store: RunStore, asked: Plan) -> Plan:
@@ -40,5 +55,5 @@ def settle_plan(store: RunStore, asked: Plan) -> Plan:
     if stored is None:
         store.set_note("plan", asked)
         return asked
-    require_same(store, stored.request, asked.request)
+    _require_same(store, stored.request, asked.request)
     return stored

@@ -57,6 +57,7 @@ class Outcome(Record):
     learned_episode: int | None  # counting from 1
     holds: bool | None = None  # None if it did not learn, ended too soon to say, or has no such test
     contacts: int | None = None
+    minutes: tuple[float, float] | None = None  # to learn: of driving, and with the trips back
 
     @property
     def learned_steps(self) -> int | None:

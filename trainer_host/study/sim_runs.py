@@ -4,7 +4,7 @@ from pi_app.files import validate
 from pi_app.records import Count
 from trainer_host.presets import make_plan
 from trainer_host.sim.lockstep import SimRun, run_sim
-from trainer_host.sim.score import HOLD_STEPS, judge, true_return
+from trainer_host.sim.score import HOLD_STEPS, judge, minutes_spent, true_return
 from trainer_host.sim.world import load_world
 from trainer_host.store.story import Result
 from trainer_host.study.plan import Outcome, Table
@@ -34,5 +34,8 @@ def perform(options: Table, stop_early: bool) -> Outcome:
             break
     verdict, steps = judge(results, zones), [result.steps for result in results]
     learned_episode = steps.index(verdict.learned_at) + 1 if verdict.learned_at else None
+    minutes = minutes_spent(results[:learned_episode]) if learned_episode else None
     contacts = sum(result.contacts or 0 for result in results)
-    return Outcome(steps, [true_return(result) for result in results], learned_episode, verdict.holds, contacts)
+    return Outcome(
+        steps, [true_return(result) for result in results], learned_episode, verdict.holds, contacts, minutes
+    )

@@ -22,6 +22,7 @@ class Summary(Record):
     median_steps: float | None
     worst_steps: float | None
     median_episodes: float | None
+    median_minutes: tuple[float | None, ...]  # on the chair: of driving, and with the trips back
     held: int
     judged: int  # runs that went on long enough to say whether they hold
     contacts: int
@@ -50,6 +51,9 @@ def summarise(variant: str, results: list[Result], mean_of: int) -> Summary:
         median_steps=_finite(statistics.median(steps)),
         worst_steps=_finite(max(steps)),
         median_episodes=_finite(statistics.median(outcome.learned_episode or math.inf for outcome in outcomes)),
+        median_minutes=tuple(
+            _finite(statistics.median(o.minutes[part] if o.minutes else math.inf for o in outcomes)) for part in (0, 1)
+        ),
         held=sum(outcome.holds is True for outcome in outcomes),
         judged=sum(outcome.holds is not None for outcome in outcomes),
         contacts=sum(outcome.contacts or 0 for outcome in outcomes),
@@ -67,7 +71,11 @@ def table(summaries: list[Summary], on_chair: bool) -> Table:
             "median\nsteps": _shown(summary.median_steps, ",.0f"),
             "worst\nsteps": _shown(summary.worst_steps, ",.0f"),
             **(
-                {"held": f"{summary.held}/{summary.judged}", "contacts": str(summary.contacts)}
+                {
+                    "minutes\n(with trips)": "{} ({})".format(*(_shown(m, ".1f") for m in summary.median_minutes)),
+                    "held": f"{summary.held}/{summary.judged}",
+                    "contacts": str(summary.contacts),
+                }
                 if on_chair
                 else {"median\nepisodes": _shown(summary.median_episodes, ",g")}
             ),

@@ -91,7 +91,6 @@ class Imagination:
             rewards=worth[np.minimum(steps + PRESS_LAG_STEPS, len(worth) - 1)].astype(np.float32),
             discounts=np.zeros(count, np.float32),
             usable=real.usable[steps],
-            demonstrated=np.zeros(count, bool),
             finished=real.finished,
             imagined=True,
         )

@@ -58,7 +58,6 @@ class Transcript:
             rewards=(presses + np.array([backup_reward(step) for step in steps])).astype(np.float32),
             discounts=discounts,
             usable=usable & (not story.discarded),
-            demonstrated=np.array([step.by == "person" for step in steps]),
             finished=story.closed,
             actor_version=versions.pop() if len(versions) == 1 else None,
         )
