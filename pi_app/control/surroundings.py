@@ -14,7 +14,8 @@ Points = NDArray[np.complex128]  # metres ahead, plus i times metres to the left
 
 TOUCHING_READING = 0.01
 SAME_M, TRUST_RANGE_M = 0.06, 0.9  # Further off, ranges are too rough to tell that two sightings are of one thing.
-FIRST_TRUST_S, TRUST_GAIN_S, MOST_TRUST_S = 0.3, 0.25, 2.0
+FIRST_TRUST_S, TRUST_GAIN_S, SURE_TRUST_S, MOST_TRUST_S = 0.3, 0.25, 1.4, 2.0
+BESIDE_FIRM_M = 0.2
 DRIFT, DRIFT_IN_TURNS, MOST_DOUBT_M = (
     0.07,
     0.25,
@@ -57,7 +58,10 @@ class Surroundings:
         # A thin or faint thing shows in only some frames, and so does a mistake. The more often a point has shown, the
         # longer it is trusted without showing; and if it is still trusted as it leaves the picture, it is remembered.
         is_close = abs(old_m - self._camera_m) < TRUST_RANGE_M
-        is_sure = (self._trust_s > FIRST_TRUST_S) | ~is_close | (elapsed_s >= MOST_TRUST_S)
+        is_sure = (self._trust_s > SURE_TRUST_S) | ~is_close | (elapsed_s >= MOST_TRUST_S)
+        if len(faint := np.flatnonzero(unseen & ~is_sure & (self._trust_s > FIRST_TRUST_S))):
+            # Alone, it may be a thin leg. Beside something firm, it is the detector's doubt about that thing's edge.
+            is_sure[faint] = (abs(old_m[faint, None] - old_m[is_sure]) > BESIDE_FIRM_M).all(axis=1)
         keep = unseen & is_sure & (abs(old_m) < self._memory_m)
         trust_s, new_trust_s = (
             np.where(keep, MOST_TRUST_S, self._trust_s - elapsed_s),

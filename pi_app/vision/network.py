@@ -16,7 +16,7 @@ NETWORK = Path(__file__).with_name("floor.onnx")
 NETWORK_FORMAT = 1
 SURELY_BLANK = 0.9
 RISK = 0.2  # the chance, by the network's own account, that the floor ends nearer than a reading says
-SPREAD_BINS, SPREAD_READING = 4, 0.16
+SPREAD_BINS, SPREAD_READING = 6, 0.22
 
 
 class NetworkDetector:
