@@ -7,7 +7,8 @@ from pi_app.records import BUTTONS, CENTRE, Command, Ending, EpisodeKind, Fault,
 
 SILENCE_BY_HAND_S = 0.2
 SILENCE_S = 0.6
-OLDEST_DRIVE_S = 0.3  # a command's age is a whole round trip, since it echoes the Pi's own stamp
+ROUND_TRIP_S = 0.07  # A word that was slower than this must not put off the stop that follows it.
+OLDEST_DRIVE_S = 0.25  # a command's age is a whole round trip, since it echoes the Pi's own stamp
 OLDEST_COMMAND_S = 0.6
 LONGEST_HOLD_S = 120.0
 REVERSE_STICK = 0.2
@@ -75,7 +76,7 @@ class Modes:
         # While a hand drives, only that hand proves that it is still there.
         proves = self.hand is command if self.hand else command.sender == self.driver
         if proves and command.stamp_s > self._heard_stamp_s:
-            self._heard_s, self._heard_stamp_s = now_s, command.stamp_s
+            self._heard_s, self._heard_stamp_s = min(now_s, command.stamp_s + ROUND_TRIP_S), command.stamp_s
 
     def is_fresh(self, command: Command, now_s: float) -> bool:
         """Sent lately, by someone who had already seen the chair's last start, stop or clearing."""

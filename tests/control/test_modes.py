@@ -25,7 +25,7 @@ def modes():
 
 
 def test_it_boots_idle_and_a_fresh_start_begins_training(modes):
-    assert (modes.mode, modes.moving, modes.free_stick(1)) == ("idle", False, CENTRE)
+    assert (modes.mode, modes.moving, modes.free_stick(1), modes.message) == ("idle", False, CENTRE, "")
     assert obey(modes, 10, "start", age_s=0.59) == "auto"
     assert (modes.kind, modes.driver, modes.moving) == ("training", "page", True)
 
@@ -67,7 +67,27 @@ def test_anyone_stops_it_with_a_message_of_any_age(modes, verb, ending):
 
 def test_goal_ends_an_episode_as_such(modes):
     obey(modes, 10, "start", BUTTONS)
-    assert (obey(modes, 20, "goal"), modes.ending) == ("idle", "goal")
+    assert (obey(modes, 20, "goal", age_s=10), modes.ending) == ("idle", "goal")
+    obey(modes, 21, "drive", stick=AHEAD, held_since_s=21)
+    assert (obey(modes, 21.1, "goal"), modes.ending) == ("idle", "stop")
+
+
+def test_only_the_driver_is_heard_before_seeing_that_the_chair_has_started(modes):
+    obey(modes, 10, "start", age_s=0.2)
+    assert [modes.is_fresh(Command("here", who, "boot", 9.9), 10.1) for who in ("page", "other")] == [True, False]
+
+
+def test_a_finger_that_went_down_on_the_very_tick_of_a_stop_must_lift(modes):
+    obey(modes, 10, "stop")
+    assert obey(modes, 10.1, "drive", stick=AHEAD, held_since_s=10) == "idle"
+
+
+def test_a_hand_may_take_over_and_change_its_mind_without_a_newer_stamp(modes):
+    obey(modes, 10, "start")
+    obey(modes, 10.25, "here")
+    for action in 0, 1:
+        obey(modes, 10.5, "drive", action=action, held_since_s=10.25, age_s=0.25)
+    assert (mode_at(modes, 10.69), modes.hand.action) == ("manual", 1)
 
 
 def test_a_fault_stays_until_a_fresh_clear_and_then_needs_a_fresh_start(modes):
@@ -128,12 +148,19 @@ def test_200_ms_of_silence_from_a_hand_stops_it_and_the_same_hold_cannot_resume(
     assert obey(modes, 10.5, "drive", stick=AHEAD, held_since_s=10.5) == "manual"
 
 
+@pytest.mark.parametrize(("verb", "silence_s"), [("drive", 0.2), ("start", 0.6)])
+def test_a_word_that_was_slow_on_its_way_does_not_put_off_the_stop(modes, verb, silence_s):
+    obey(modes, 10, verb, stick=AHEAD, held_since_s=10)
+    obey(modes, 10.19, verb, stick=AHEAD, held_since_s=10, age_s=0.18)
+    assert [mode_at(modes, 10.08 + silence_s + error_s) == "idle" for error_s in (-0.001, 0.001)] == [False, True]
+
+
 def test_a_late_overtaken_or_senseless_drive_is_dropped(modes):
-    assert obey(modes, 10, "drive", stick=AHEAD, held_since_s=9, age_s=0.31) == "idle"
+    assert obey(modes, 10, "drive", stick=AHEAD, held_since_s=9, age_s=0.26) == "idle"
     assert obey(modes, 10, "drive", stick=AHEAD, held_since_s=11) == "idle"
     assert obey(modes, 10, "drive", action=2, held_since_s=9) == "idle"
     assert obey(modes, 10, "drive", BUTTONS, stick=AHEAD, held_since_s=9) == "idle"
-    assert obey(modes, 10, "drive", stick=Stick(0, 0.1), held_since_s=9, age_s=0.29) == "manual"
+    assert obey(modes, 10, "drive", stick=Stick(0, 0.1), held_since_s=9, age_s=0.25) == "manual"
     obey(modes, 10.1, "drive", stick=AHEAD, held_since_s=9)
     obey(modes, 10.1, "drive", stick=Stick(1, 1), held_since_s=9, age_s=0.05)
     assert modes.free_stick(10.1) == AHEAD
@@ -198,3 +225,5 @@ def test_reverse_is_slow_and_lasts_two_seconds_a_press(modes):
 def test_a_resting_thumb_does_not_creep(modes):
     obey(modes, 10, "drive", stick=Stick(0.5, 0.04), held_since_s=10)
     assert modes.free_stick(10) == Stick(0.5, 0)
+    obey(modes, 10.1, "drive", stick=Stick(0.5, 0.05), held_since_s=10)
+    assert modes.free_stick(10.1) == Stick(0.5, 0.05)
