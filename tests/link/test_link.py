@@ -14,7 +14,7 @@ from pi_app.control.backup import make_rule
 from pi_app.link import client, messages
 from pi_app.link.client import Client, connect
 from pi_app.link.keeper import Keeper
-from pi_app.link.messages import Hello, Order, Records, Refusal, Welcome
+from pi_app.link.messages import Fetch, Hello, Order, Records, Refusal, Welcome
 from pi_app.records import BUTTONS, Command, Setup, Status
 from tests.actors import model_of
 from tests.facts import episode
@@ -138,6 +138,9 @@ def test_a_clone_a_second_chair_and_another_release_are_refused_by_name(hub, mon
         assert "'red' is already connected" in other(HELLO).reason
         assert "'blue' speaks protocol 2" in other(msgspec.msgpack.encode({"type": "hi", "protocol": 2})).reason
         assert hub.gate.session.hello == HELLO
+        wait_for(lambda: "protocol 2" in hub.waiting_for)
+        first(Fetch("0" * 64, 0), 0)
+        wait_for(lambda: "Refused" not in hub.waiting_for)  # It would be blamed for that chair's next silence.
 
 
 def test_a_chair_that_restarts_at_once_is_not_taken_for_a_clone(hub, monkeypatch):

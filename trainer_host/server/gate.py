@@ -36,7 +36,8 @@ class Session:
 class Gate:
     def __init__(self, keyring: Keyring, address: str, port: int) -> None:
         self.session: Session | None = None
-        self.refusal = ""  # the latest
+        self.refusal = ""  # the latest, unless a chair has been heard since
+        self._logged = ""
         self._keyring = keyring
         self._context = zmq.asyncio.Context()
         # With nothing bound here, ZeroMQ would admit anyone who knows the trainer's public key.
@@ -112,10 +113,10 @@ class Gate:
                     f"another live chair has the key of {chair!r}. If this card is a copy, pair it under its own name"
                 )
             self.session = session = Session(identity, chair, message, time.monotonic())
-            self.refusal = ""
+            self._logged = ""
         elif not session or (session.identity, session.chair) != (identity, chair):
             raise UserError(f"{chair!r} must greet this trainer afresh")
-        session.heard_s = time.monotonic()
+        session.heard_s, self.refusal = time.monotonic(), ""
         return session, message
 
     def _send(self, identity: bytes, message: FromTrainer) -> bool:
@@ -125,6 +126,6 @@ class Gate:
         return not (isinstance(error, zmq.ZMQError) and error.errno == zmq.EHOSTUNREACH)
 
     def _note(self, refusal: str) -> None:
-        if (refusal := f"Refused {refusal}.") != self.refusal:
+        if (refusal := f"Refused {refusal}.") != self._logged:
             log.warning("%s", refusal)
-        self.refusal = refusal
+        self.refusal = self._logged = refusal

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import sqlite3
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -27,7 +28,7 @@ from pi_app.link.messages import (
     Welcome,
 )
 from pi_app.link.shelf import blob_of
-from pi_app.records import Command, Step
+from pi_app.records import DEFAULT_ROUTE, Command, Step
 from trainer_host.presets import Plan
 from trainer_host.server import deployment
 from trainer_host.server.deployment import Standing, read_model
@@ -42,6 +43,7 @@ from trainer_host.training.ranking import best_episode
 PULSE_EVERY_S = 0.25
 BETWEEN_FRAMES_S = 0.04
 RETRY_DISK_S = 0.5
+READ_BACKLOG_EVERY_S = 2.0
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
@@ -75,6 +77,8 @@ class Hub:
         self._offered: deque[tuple[str, bytes]] = deque(maxlen=64)
         self._fetching: tuple[str, bytes] = ("", b"")
         self._disk_problem = ""
+        self._unread: dict[str, bool] = {}  # the routes that have outgrown their views, and whether by more than steps
+        self._read_s = 0.0
         self._wants_frame = True
         for name in workspace.routes:
             self.routes[name] = self._read_route(name)
@@ -221,16 +225,22 @@ class Hub:
         grown = await self.on_disk(self.workspace.take, session.chair, records)
         self._disk_problem = ""
         only_steps = all(isinstance(entry.fact, Step) for entry in records.entries)
-        for name in grown or list(self.routes):
+        for name in grown or [DEFAULT_ROUTE]:  # That is where a gap with no records after it is kept.
+            self._unread[name] = self._unread.get(name) or not (only_steps and records.entries)
+        backlog = session.hello.boots.get(records.boot, 0) - records.first - len(records.entries)
+        if backlog > 0 and time.monotonic() - self._read_s < READ_BACKLOG_EVERY_S:
+            return  # Working out the results costs more than storing a batch.
+        self._read_s = time.monotonic()
+        for name, has_news in list(self._unread.items()):
             view = self.routes[name] = self.routes.get(name) or await self.on_disk(self._read_route, name)
-            if grown:
-                view.learned_steps = view.learned_steps or 0
-                self._learner.wake(self.workspace.routes[name].store.folder)
-            await self._refresh(name, has_news=not (only_steps and records.entries))
+            view.learned_steps = view.learned_steps or 0
+            self._learner.wake(self.workspace.routes[name].store.folder)
+            await self._refresh(name, has_news)
+            del self._unread[name]
             report = self.report
             if view.standing.withdrawing and report and (report.status.route, report.status.deployed) == (name, False):
                 await self.change_standing(name, deployment.note_withdrawn)
-        if records.first + len(records.entries) == session.hello.boots.get(records.boot):
+        if backlog == 0:
             await self._note_endings(session)
 
     async def _refresh(self, name: str, has_news: bool) -> None:
