@@ -50,6 +50,8 @@ def validate(table: object, kind: type[T], source: str) -> T:
             raise UserError(f"{source}: unknown key `{f'{key}.{unknown[1]}'.lstrip('.')}`. {fix}") from None
         if "enum value" in problem:
             problem += f". Use one of: {', '.join(_keys(msgspec.inspect.type_info(kind), key))}"
+        elif re.fullmatch(r"Expected `(int|float|bool)[^`]*`, got `str`", problem):
+            problem += ". Write a number, true or false with no quotes around it"
         raise UserError(f"{source}: {f'`{key}`: ' if key else ''}{problem}.") from None
 
 

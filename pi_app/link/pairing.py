@@ -32,7 +32,7 @@ def read_pairing(path: Path) -> Pairing:
     if "secret_key" not in table:
         raise UserError(f"{path} is not a pairing file. Make one with `chair-trainer pair NAME`.")
     if table.get("format") != PAIRING_FORMAT:
-        raise UserError(f"{path} has format {table.get('format')}, which this release cannot read. Upgrade it.")
+        raise UserError(f"{path} has format {table.get('format')!r}, which this release cannot read. Upgrade it.")
     return validate(table, Pairing, str(path))
 
 
