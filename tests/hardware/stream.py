@@ -1,6 +1,7 @@
 """A camera on the loopback: an MJPEG stream of whatever it is shown."""
 
 import contextlib
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -16,7 +17,7 @@ class Stream:
             def do_GET(self):
                 self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n")
                 self.connection.settimeout(1)
-                viewers.append(self.wfile)
+                viewers.append(self.connection)
                 closed.wait()
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Viewer)
@@ -28,9 +29,18 @@ class Stream:
         part = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(jpeg), jpeg)
         for viewer in list(self._viewers):
             try:
-                viewer.write(part)
-            except (OSError, ValueError):
-                self._viewers.remove(viewer)
+                viewer.sendall(part)
+            except OSError:
+                self._drop(viewer)
+
+    def hang_up(self):
+        for viewer in list(self._viewers):
+            self._drop(viewer)
+
+    def _drop(self, viewer):
+        self._viewers.remove(viewer)
+        with contextlib.suppress(OSError):
+            viewer.shutdown(socket.SHUT_RDWR)
 
     def close(self):
         self._closed.set()
