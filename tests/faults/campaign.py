@@ -1,4 +1,4 @@
-"""`make faults`: a seeded campaign of faults on the real programs. The seed fixes each fault; not the scheduler."""
+"""`make faults`: a seeded campaign of faults on the real programs. The seed fixes the faults and their order."""
 
 import json
 import os

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -12,13 +11,11 @@ from pathlib import Path
 import pytest
 
 from tests.hardware.toolchain import CORE_SOURCES, FIRMWARE
+from tests.mutation import has_unexplained, passes_in_child
 
 TESTS = [f"tests/hardware/test_firmware_{name}.py" for name in ("core", "fuzz")]
 MUTATED = ["controller.cpp", "controller.h", "command.cpp", "settings.cpp"]
 SWAPS = {"==": "!=", "!=": "==", "<": "<=", "<=": "<", ">": ">=", ">=": ">", "&&": "||", "||": "&&", "+": "-", "-": "+"}
-HARMLESS = {
-    line for line in (Path(__file__).parent / "harmless_mutants.txt").read_text().splitlines() if line[:1] != "#"
-}
 
 
 def mutations(line):
@@ -36,14 +33,11 @@ def mutations(line):
 
 
 def passes(library):
-    """In a child process, since a mutant may crash or never return."""
-    if not (child := os.fork()):
+    def run_tests():
         os.environ["FIRMWARE_MUTANT"] = str(library)
-        for stream in 1, 2:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-        signal.alarm(60)
-        os._exit(pytest.main(["-xq", "--noconftest", "-pno:cacheprovider", "--tb=no", "-k", "not elf", *TESTS]))
-    return os.waitpid(child, 0)[1] == 0
+        return pytest.main(["-xq", "--noconftest", "-pno:cacheprovider", "--tb=no", "-k", "not elf", *TESTS])
+
+    return passes_in_child(run_tests)
 
 
 def builds(folder, changed):
@@ -71,11 +65,7 @@ def main():
                         if passes(folder / "core.so"):
                             survivors.append(f"{name}: {mutant.strip()}")
             shutil.copy(FIRMWARE / name, folder / name)
-    unexplained = [survivor for survivor in survivors if survivor not in HARMLESS]
-    print(*unexplained, sep="\n")
-    harmless = len(survivors) - len(unexplained)
-    print(f"{tried} mutants: {tried - len(survivors)} killed, {harmless} harmless, {len(unexplained)} unexplained")
-    return bool(unexplained)
+    return has_unexplained(tried, survivors, Path(__file__).parent / "harmless_mutants.txt")
 
 
 if __name__ == "__main__":
