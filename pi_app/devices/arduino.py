@@ -11,7 +11,7 @@ from pi_app.devices.serial_line import OtherVersion, Port, Report, Settings
 from pi_app.records import CENTRE, Stick
 
 ASK_EVERY_S = 0.1
-ASK_ENGAGED_EVERY_S = 0.07  # so that lost replies brake within 300 ms even at 10 frames a second
+ASK_ENGAGED_EVERY_S = 0.07  # so that even at 10 frames a second, one lost reply is no silence
 RETRY_EVERY_S = 2.0  # Chatter would keep a bootloader from starting the sketch.
 REPEAT_AFTER_S = 0.02  # A fast loop must not flood the line with one stick.
 SILENCE_S = 0.2
@@ -43,7 +43,7 @@ class Arduino:
         self._partial = b""
         self._seq = 0
         self._unanswered: dict[int, float] = {}  # when each line was sent, oldest first
-        self._sent_s = -math.inf
+        self._sent_s = self._answered_s = -math.inf
         self._last_command = b""
         self._heard = False  # anything at all, since the last line sent
         self._silence = SILENT
@@ -58,7 +58,8 @@ class Arduino:
             self._forget(problem, now_s)
             self._sent_s = -math.inf
             return self._state()
-        if self._unanswered and now_s - next(iter(self._unanswered.values())) > SILENCE_S:
+        waiting_since_s = self._answered_s if self._engaged else next(iter(self._unanswered.values()), now_s)
+        if self._unanswered and now_s - waiting_since_s > SILENCE_S:
             self._forget(self._silence, now_s)
         pause_s = ASK_ENGAGED_EVERY_S if self._engaged else ASK_EVERY_S if self.report or self._heard else RETRY_EVERY_S
         if now_s - self._sent_s >= pause_s:
@@ -144,7 +145,7 @@ class Arduino:
             del self._unanswered[seq]
             if seq == reply.seq:
                 break
-        self._silence = SILENT
+        self._silence, self._answered_s = SILENT, now_s
         if isinstance(reply, Settings):
             self.joystick = reply.joystick
             return
@@ -170,7 +171,7 @@ class Arduino:
         return "stop loop" if self.report and self.report.fault == b"LOOP" else "drive"
 
     def _change(self, phase: Literal["arming", "stopping"], command: bytes, now_s: float) -> None:
-        self._phase = phase
+        self._phase, self._answered_s = phase, now_s
         self._unanswered.clear()  # Answers to earlier lines describe a state that is about to end.
         self._request(command, now_s)
 

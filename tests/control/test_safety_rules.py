@@ -109,12 +109,12 @@ def test_a_loop_that_froze_is_a_fault_even_if_the_arduino_had_not_heard_the_star
 
 
 @pytest.mark.parametrize("phase", range(6))
-def test_lost_replies_brake_within_300_ms_at_the_lowest_frame_rate(phase):
+def test_lost_replies_brake_within_250_ms_at_the_lowest_frame_rate(phase):
     bench = Bench(ticks_per_frame=6).cruise()
     bench.run(phase * TICK_S)
     bench.arduino.read = bytes
     cruising = bench.arduino.stick
-    assert bench.seconds_until(lambda: bench.arduino.stick != cruising) < 0.301
+    assert bench.seconds_until(lambda: bench.arduino.stick != cruising) < 0.251
 
 
 def test_the_stop_loop_is_a_fault_that_closing_it_does_not_clear():

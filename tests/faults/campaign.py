@@ -75,12 +75,12 @@ def summarise(lanes):
         rows[outcome.group + (lost if outcome.limit_s else ", no stop due")].append(outcome)
     print(f"{'':24} faults failed   brakes: median  worst  limit   safe: worst   needless stops")
     for name, row in sorted(rows.items()):
-        times = f"{'':45}{sum(outcome.stopped_needlessly for outcome in row):14}"
+        times, needless = "", sum(outcome.stopped_needlessly for outcome in row)
         if row[0].limit_s:
             brakes_ms, safe_ms = [1000 * o.brakes_s for o in row], [1000 * o.safe_s for o in row]
             times = f"{statistics.median(brakes_ms):16.0f}{max(brakes_ms):7.0f}{1000 * row[0].limit_s:7.0f}"
             times += f"{max(safe_ms):14.0f}"
-        print(f"{name:24} {len(row):6} {sum(bool(outcome.failure) for outcome in row):6} {times}")
+        print(f"{name:24} {len(row):6} {sum(bool(outcome.failure) for outcome in row):6} {times:44}{needless:17}")
     print(
         f"{len(outcomes)} faults of {len({outcome.kind for outcome in outcomes})} kinds. At the end the stores held"
         f" {sum(lane[-1].records for lane in lanes)} records and reported {sum(lane[-1].gaps for lane in lanes)} gaps."

@@ -195,6 +195,9 @@ def learner(trial, variant):
         signal.pidfd_send_signal(pidfd, signal.SIGKILL if variant == "killed" else signal.SIGSTOP)
     if variant == "frozen":
         signal.pidfd_send_signal(pidfd, signal.SIGCONT)
+    else:
+        wait_for(lambda: "The learner stopped" in trial.lane.page.live.waiting_for)
+        trial.lane.learner()  # It is started again.
 
 
 def _break(trial, relay, variant):

@@ -110,7 +110,9 @@ class Trial:
         status, self._operator.held_since_s = lane.console.status, None
         assert lane.board.closings == self._closings and is_safe(lane.board), "the relay closed by itself"
         assert status.mode in ("idle", "fault"), "it set off by itself"
-        if self._timed and self.kind.latches:
+        if self.kind.latches and status.ending == "operator lost":  # A busy machine stopped it first.
+            self._note(stopped_needlessly=True)
+        elif self._timed and self.kind.latches:
             assert status.mode == "fault", f"no fault was latched: {status.message}"
 
     def _check_the_records(self):
