@@ -114,8 +114,11 @@ def find_preset(name: str) -> Preset:
 
 
 def make_plan(request: Request, source: str, route: str = DEFAULT_ROUTE) -> Plan:
-    check_learner(request.learner)
-    preset = find_preset(request.preset)
+    try:
+        check_learner(request.learner)
+        preset = find_preset(request.preset)
+    except UserError as error:
+        raise UserError(f"{source}: {error}") from None
     task = validate(merge(preset.task, request.task, {"route": route}), Task, f"{source}, [task]")
     settings = preset_settings(request.preset, preset.settings, request.settings, source=f"{source}, [settings]")
     if task.observation != "place" and {settings.critic.kind, settings.actor.kind} & {"places", "arrows"}:

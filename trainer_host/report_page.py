@@ -90,7 +90,7 @@ def _summary(run: Run) -> Sequence[object]:
 def _details(run: Run) -> str:
     rows = [(r.episode, r.kind, r.ending, r.length, r.total, r.presses, r.backup) for r in run.results]
     plan = msgspec.json.format(msgspec.json.encode(run.store.note("plan", dict))).decode()
-    lost = sum(gap.until - gap.first for gap in run.store.gaps())
+    lost = run.store.lost_records()
     return (
         f"{f'<p><b>{lost} records of this run were lost.</b></p>' if lost else ''}"
         f"<details><summary>Episodes</summary>{_table(EPISODES, rows)}</details>"

@@ -19,13 +19,14 @@ HEADING = "episode   steps  minutes   return  mean of 5  ending"
 REFRESH_S = 0.25
 
 
-def episode_line(results: Sequence[Result]) -> str:
-    """For the last of `results`."""
-    result, recent = results[-1], running_means(results)[-1]
-    mean = "" if recent is None else f"{recent:.1f}"
-    minutes = sum(r.driven_s for r in results) / 60
-    kind = "" if result.kind == "training" else f" ({result.kind})"
-    return f"{result.episode:7} {result.steps:7} {minutes:8.1f} {result.total:8.1f} {mean:>10}  {result.ending}{kind}"
+def episode_lines(results: Sequence[Result]) -> list[str]:
+    lines, minutes = [], 0.0
+    for result, recent in zip(results, running_means(results), strict=True):
+        minutes += result.driven_s / 60
+        mean = "" if recent is None else f"{recent:.1f}"
+        ending = result.ending if result.kind == "training" else f"{result.ending} ({result.kind})"
+        lines.append(f"{result.episode:7} {result.steps:7} {minutes:8.1f} {result.total:8.1f} {mean:>10}  {ending}")
+    return lines
 
 
 async def show_progress(hub: "Hub") -> None:
@@ -40,7 +41,7 @@ async def show_progress(hub: "Hub") -> None:
                 if result.episode > shown.get(name, 0):
                     if name != last_route:
                         console.print(f"{HEADING}   route: {name!r}", style="bold")
-                    console.print(episode_line(view.results[: index + 1]))
+                    console.print(episode_lines(view.results[: index + 1])[-1])
                     shown[name], last_route = result.episode, name
 
     with Live(console=console, auto_refresh=False, transient=True) as live:

@@ -11,7 +11,7 @@ import click
 from pi_app.errors import UserError
 from trainer_host.store.run import RunStore
 from trainer_host.store.workspace import read_routes
-from trainer_host.terminal import HEADING, episode_line
+from trainer_host.terminal import HEADING, episode_lines
 
 folders_argument = click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
 route_option = click.option("--route", metavar="NAME", help="Only this route.")
@@ -60,5 +60,5 @@ def _list_episodes(store: RunStore, as_json: bool) -> None:
         click.echo("".join(f"{json.dumps(result.as_json())}\n" for result in results), nl=False)
         return
     click.echo(f"{store.folder}\n{HEADING}" if results else f"{store.folder} has no finished episode yet.")
-    for end in range(1, len(results) + 1):
-        click.echo(episode_line(results[:end]))
+    for line in episode_lines(results):
+        click.echo(line)

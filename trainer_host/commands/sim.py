@@ -17,7 +17,7 @@ from trainer_host.sim.score import judge
 from trainer_host.sim.world import load_world
 from trainer_host.store.run import RunStore
 from trainer_host.store.story import Result
-from trainer_host.terminal import HEADING, episode_line
+from trainer_host.terminal import HEADING, episode_lines
 
 
 @click.command("sim")
@@ -54,7 +54,7 @@ def command(folder: Path | None, as_json: bool, config: TrainerConfig, **options
             results = _earlier(folder, result)
             click.echo(HEADING)
         results.append(result)
-        click.echo(json.dumps(result.as_json()) if as_json else episode_line(results))
+        click.echo(json.dumps(result.as_json()) if as_json else episode_lines(results)[-1])
     if not as_json:
         verdict = judge(_earlier(folder, None) or results, len(load_world(run.world).zones), run.steps)
         held = {True: ", and it held", False: ", but it did not hold", None: ""}[verdict.holds]
