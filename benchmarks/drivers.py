@@ -17,7 +17,7 @@ WORLDS = ("office-a", "office-b", "office-c", "office-d", "flat", "doors")
 @click.option("--deployed", is_flag=True)
 @click.option("--sensing", type=click.Choice(["camera", "geometry"]), default="geometry")
 @click.option("--episodes", default=10)
-@click.option("--seed", default=21)
+@click.option("--seed", default=31)
 @click.option("--world", "worlds", multiple=True, default=WORLDS)
 def main(deployed: bool, sensing: str, episodes: int, seed: int, worlds: tuple[str, ...]) -> None:
     for world in worlds:

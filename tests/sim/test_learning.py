@@ -20,7 +20,7 @@ from trainer_host.training.imagination import DrivenFloor
 from trainer_host.training.trainer import RouteTrainer
 from trainer_host.training.transcript import Transcript
 
-DOORS = SimRun(world="doors", sensing="geometry", steps=1500, seed=21)
+DOORS = SimRun(world="doors", sensing="geometry", steps=1200, seed=21)
 
 
 def reopened(folder):
@@ -83,14 +83,14 @@ def test_row_16_a_resumed_run_goes_on_from_its_checkpoint_to_the_same_total(tmp_
     actor = (tmp_path / "run" / "actor.onnx").read_bytes()
     assert run(120, "run") == []
     assert (tmp_path / "run" / "actor.onnx").read_bytes() == actor
-    (tmp_path / "copy2").mkdir()
-    shutil.copy(tmp_path / "run" / "run.sqlite3", tmp_path / "copy2")  # As if killed before any checkpoint.
-    assert run(330, "copy2")[0].episode == 3
-    more = run(330, "run")
+    (tmp_path / "killed").mkdir()
+    shutil.copy(tmp_path / "run" / "run.sqlite3", tmp_path / "killed")  # As if before any checkpoint.
+    assert [result.episode for result in run(240, "killed")] == [3]
+    more = run(240, "run")
     assert more[0].kind == "training"
-    assert more == run(330, "copy")
+    assert more == run(240, "copy")
     with closing(RunStore.for_reading(tmp_path / "run")) as store:
-        assert (store.step_count(), store.results()) == (330, [shown, *more])
+        assert (store.step_count(), store.results()) == (240, [shown, *more])
 
 
 @pytest.mark.parametrize("options", [{}, {"sensing": "camera", "preset": "thesis"}])

@@ -14,7 +14,7 @@ from trainer_host.store.story import Story
 FEWEST_GOALS = 3
 MOST_GOALS = 20  # the latest
 APPROACH_STEPS = 8
-TIME_ALLOWANCE = 1.6  # times the usual duration
+TIME_ALLOWANCE = 1.5  # times the longest of them, which leaves room to go back for a missed door
 
 
 def deployable(store: RunStore, model: bytes) -> bytes:
@@ -42,13 +42,13 @@ def learn_arrival(store: RunStore) -> Arrival:
     heading = heading / abs(heading) if heading else 1
     spread_m = 1.5 * np.median(abs(((ends_m - centre_m) / heading).real))
     # Reckoned distance errs by several percent with the battery, so carry on past the usual place.
-    line_m = centre_m + heading * min(max(spread_m, 0.025 * abs(centre_m), 0.3), 1.5)
+    line_m = centre_m + heading * min(max(spread_m, 0.025 * abs(centre_m), 0.5), 1.5)
     return Arrival(
         place_m=(float(line_m.real), float(line_m.imag)),
         heading_rad=float(np.angle(heading)),
         radius_m=float(2.5 + 2 * np.median(abs(ends_m - centre_m))),
         earliest_step=int(0.6 * np.quantile([result.length for result in goals], 0.25)),
-        time_limit_s=max(1.0, TIME_ALLOWANCE * float(np.median([result.driven_s for result in goals]))),
+        time_limit_s=max(1.0, TIME_ALLOWANCE * max(result.driven_s for result in goals)),
     )
 
 
