@@ -41,7 +41,7 @@ class Operator:
                 await self._say(verb, status)
 
     async def _keep_listening(self):
-        while True:
+        while not asyncio.current_task().cancelling():  # An error while closing can swallow the cancellation.
             with contextlib.suppress(OSError, aiohttp.ClientError, aiohttp.WSMessageTypeError):
                 await self._listen()
             await asyncio.sleep(0.05)
@@ -62,7 +62,7 @@ class Page(Operator):
         super().__init__(network, seed)
 
     async def _listen(self):
-        async with await asyncio.wait_for(self._network.session.ws_connect(self._url), 10) as self._socket:
+        async with self._network.session.ws_connect(self._url) as self._socket:
             while True:
                 live = msgspec.json.decode(await self._socket.receive_str(timeout=10), type=Live)
                 self.sender = live.sender or self.sender
