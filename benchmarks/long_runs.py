@@ -48,6 +48,7 @@ def serve(folder: Path, stack: ExitStack) -> int:
     (config := folder / "trainer.toml").write_text('link = { address = "127.0.0.1", port = 0, keys = "keys" }')
     command = [*TRAINER, "serve", str(folder / "run"), "--port", "0", "--config", str(config)]
     server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+    stack.callback(server.communicate)
     stack.callback(server.terminate)
     assert server.stdout
     return int(next(line for line in server.stdout if "on port" in line).split()[-1].rstrip("."))
