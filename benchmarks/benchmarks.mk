@@ -25,5 +25,6 @@ bench-safety: install
 	for chair in benchmark large-fast narrow-lens; do for rule in corridor thesis; do \
 	  $(RUN)/contacts.py --chair $$chair --rule $$rule || exit; done; done
 	$(RUN)/loop_budget.py
+	$(RUN)/long_runs.py
 	$(RUN)/loop_budget.py --hours 10
 	$(BIN)/python -m benchmarks.stop_latency
