@@ -7,7 +7,7 @@ from pi_app.records import BUTTONS, CENTRE, Command, Ending, EpisodeKind, Fault,
 
 SILENCE_BY_HAND_S = 0.2
 SILENCE_S = 0.6
-ROUND_TRIP_S = 0.07  # A word that was slower than this must not put off the stop that follows it.
+ROUND_TRIP_S = 0.04  # A word that was slower than this must not put off the stop that follows it.
 OLDEST_DRIVE_S = 0.25  # a command's age is a whole round trip, since it echoes the Pi's own stamp
 OLDEST_COMMAND_S = 0.6
 LONGEST_HOLD_S = 120.0

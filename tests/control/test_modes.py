@@ -152,7 +152,7 @@ def test_200_ms_of_silence_from_a_hand_stops_it_and_the_same_hold_cannot_resume(
 def test_a_word_that_was_slow_on_its_way_does_not_put_off_the_stop(modes, verb, silence_s):
     obey(modes, 10, verb, stick=AHEAD, held_since_s=10)
     obey(modes, 10.19, verb, stick=AHEAD, held_since_s=10, age_s=0.18)
-    assert [mode_at(modes, 10.08 + silence_s + error_s) == "idle" for error_s in (-0.001, 0.001)] == [False, True]
+    assert [mode_at(modes, 10.05 + silence_s + error_s) == "idle" for error_s in (-0.001, 0.001)] == [False, True]
 
 
 def test_a_late_overtaken_or_senseless_drive_is_dropped(modes):
