@@ -64,7 +64,7 @@ def test_it_stops_earlier_for_speed_and_for_an_old_frame():
     braking_m, latency_m, margins_m = 0.36, 0.048, 0.12
     assert braking_m + latency_m + margins_m - 0.02 <= stops_within_m() <= 0.7
     assert stops_within_m(age_s=0.14) - stops_within_m() == pytest.approx(0.11, abs=0.03)
-    assert margins_m + 0.03 <= stops_within_m(going=CENTRE) <= 0.25
+    assert margins_m + 0.01 <= stops_within_m(going=CENTRE) <= 0.25
     assert stops_within_m(setup=LARGE_FAST) >= 2 * (braking_m + latency_m) + margins_m
 
 

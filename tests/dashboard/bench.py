@@ -86,6 +86,7 @@ class Chair:
         self.rig = Rig(HALL, sensing, 0, Setup())
         self.patient = True
         self.history = []
+        self._reaching = False  # A hand is asking to drive, and its commands must not go stale on the way.
         self._operator = ScriptedOperator(self.rig, Manner(), Task().actions, 0)
         self._switch = Switch(self.rig, self._operator, teaching=False)
         self._heard, self._proved_s, self._run_until_s = [], 0.0, 2.0
@@ -153,8 +154,9 @@ class Chair:
         modes = self.service.loop.controller.modes
         if modes.moving:
             self._run_until_s = self.rig.now_s + 1
-            is_proved = self.rig.now_s - self._proved_s < (FRAME_S / 2 if modes.hand else 0.25)
-            return not self.patient or is_proved or bool(self._heard) or modes.driver == "buttons"
+            is_proved = self.rig.now_s - self._proved_s < (FRAME_S / 2 if modes.hand or self._reaching else 0.25)
+            has_news = any(command.verb not in ("here", "drive") for command in self._heard)
+            return not self.patient or is_proved or has_news or modes.driver == "buttons"
         return not (self.status and self._is_at_rest())
 
     def _run(self, done):
@@ -165,7 +167,9 @@ class Chair:
                 self._heard.append(command)
                 if command.verb != "here":
                     self._run_until_s = max(self._run_until_s, rig.now_s + 3 * FRAME_S)
-                if command.sender == loop.controller.modes.driver:
+                modes = loop.controller.modes
+                self._reaching = command.verb == "drive" or (self._reaching and command.verb == "here")
+                if command.sender == modes.driver and (command.verb == "drive" or not modes.hand):
                     self._proved_s = max(self._proved_s, command.stamp_s)
             if not self._may_tick():
                 self.show(loop.controller.status(rig.now_s), None)

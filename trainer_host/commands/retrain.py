@@ -38,9 +38,9 @@ def command(source: Path, folder: Path, route: str | None, config: TrainerConfig
     """
     with read_routes(source, route) as stores:
         old = next(iter(stores.values()))
-        plan = _plan_for(old, config)
         if folder.exists() and any(folder.iterdir()):
             raise UserError(f"{folder} is not empty. Choose a new folder.")
+        plan = _plan_for(old, config)
         with locked(folder):
             _copy_log(old.folder, folder)
             with closing(RunStore.for_writing(folder)) as store:

@@ -1,5 +1,6 @@
 """Running a study's runs on local processes, and keeping each result as it comes."""
 
+import gc
 import multiprocessing.connection
 import os
 import signal
@@ -65,6 +66,7 @@ def _start_worker(lifeline: multiprocessing.connection.Connection) -> None:
 
 def _perform(encoded: bytes) -> bytes:
     run = msgspec.json.decode(encoded, type=Run)
+    gc.collect()  # The last run's buffers and textures are held in cycles.
     started_s = time.process_time()
     outcome = runner(run.command).perform(run.options, run.stop_early)
     return msgspec.json.encode(Result(1, run, outcome, time.process_time() - started_s))
