@@ -54,12 +54,12 @@ def _plan_for(old: RunStore, config: TrainerConfig) -> Plan:
     was, plan = old.note("plan", OldPlan), make_plan(config.request, "the config")
     if was is None or not old.step_count():
         raise UserError(f"{old.folder} has no steps to learn from. Give a run that has been taught, or its --route.")
-    if old.step_count() < plan.settings.start_steps:
-        raise UserError(f"{old.step_count()} steps are too few to start learning. Lower `settings.start_steps`.")
     for field in "actions", "step_s", *(["observation"] if old.advisor_path.exists() else []):
         if getattr(plan.task, field) != getattr(was.task, field):
             shown = msgspec.json.encode(getattr(was.task, field)).decode()
             raise UserError(f"{old.folder} was driven with `task.{field}` {shown}. Give the same in --config.")
+    if old.step_count() < plan.settings.start_steps:
+        raise UserError(f"{old.step_count()} steps are too few to start learning. Lower `settings.start_steps`.")
     episode_steps = config.task.get("episode_steps") and plan.task.episode_steps
     task = msgspec.structs.replace(plan.task, episode_steps=episode_steps or was.task.episode_steps)
     return msgspec.structs.replace(plan, task=task)
