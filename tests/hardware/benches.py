@@ -39,7 +39,7 @@ class CableBench(Bench):
 
     def __init__(self, port, cable):
         super().__init__(Arduino(self), cable.board)
-        self._port, self._cable, self._wrote = port, cable, False
+        self._port, self._cable, self._wrote = port, cable, 0
 
     @property
     def problem(self):
@@ -50,13 +50,13 @@ class CableBench(Bench):
 
     def write(self, data):
         self._port.write(data)
-        self._wrote = not self._port.problem
+        self._wrote = 0 if self._port.problem else self._wrote + len(data)
 
     def pass_time(self, duration_s):
         self.now_s += duration_s
         if self._cable.carry(self.now_s, expect_bytes=self._wrote) and self._port._line:
             select.select([self._port._line], [], [], 60)
-        self._wrote = False
+        self._wrote = 0
 
 
 class SpiBoard:

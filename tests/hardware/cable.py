@@ -37,12 +37,17 @@ class Cable:
                 os.close(self._master)
             self._master = None
 
-    def carry(self, now_s, expect_bytes=False):
+    def carry(self, now_s, expect_bytes=0):
         """Moves what waits in each direction, and runs the board until `now_s`."""
         with self.lock:
             if expect_bytes:  # The kernel passes them through a pty a moment later.
                 select.select([self._master], [], [], PATIENCE_S)
             data = self._take()
+            # Two lines written in one tick can come through one at a time.
+            while 0 < len(data) < expect_bytes and select.select([self._master], [], [], 2)[0]:
+                if not (more := self._take()):
+                    break
+                data += more
             if self.now_s >= self._deaf_until_s:
                 self.board.write(data)
             self.board.advance(now_s)
