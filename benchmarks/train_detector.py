@@ -1,11 +1,9 @@
-"""Trains the default detector's network on generated pictures alone. Needs the `bench` extra.
-
-python benchmarks/train_detector.py
-"""
+"""Trains one of the default detector's two networks, on generated pictures alone. Needs the `bench` extra."""
 
 import itertools
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import click
@@ -17,12 +15,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pi_app.records import READINGS
-from pi_app.vision.network import NETWORK, NETWORK_FORMAT
+from pi_app.vision.network import NETWORK_FORMAT, NETWORKS
 from pi_app.vision.texture import COLUMNS, ROWS, Footrests, contrasts, patches
 from pi_app.vision.thesis import free_space
 from trainer_host.floors.examples import examples
 
 BATCH = 64
+SHARD = 10_000
+BUDGETS = {"floor": (130_000, 20_000), "edges": (200_000, 32_000)}  # pictures, of 22 kB each, and steps
 
 
 def layer(inputs: int, outputs: int, kernel: int | tuple[int, int] = 3, stride: int = 1) -> nn.Module:
@@ -32,33 +32,47 @@ def layer(inputs: int, outputs: int, kernel: int | tuple[int, int] = 3, stride: 
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
+class FaintEdges(nn.Conv2d):
+    """Filters that ignore flat colour and soon saturate, so that a faint edge counts almost as much as a bold one."""
+
+    def __init__(self) -> None:
+        super().__init__(4, 16, 4, 2, 1, bias=False)
+        self.gains = nn.Parameter(torch.tensor([6.0, 6.0, 4.0, 0.5])[:, None, None])  # lightness, hues and roughness
+
+    def forward(self, picture: Tensor) -> Tensor:
+        kernel = (self.weight - self.weight.mean((2, 3), keepdim=True)) * self.gains
+        return functional.hardtanh(functional.conv2d(picture, kernel, None, 2, 1))
+
+
 class FloorNetwork(nn.Module):
     """A small U-Net. For each bin and row it scores "the floor ends here" and "this is not floor"."""
 
-    def __init__(self) -> None:
+    def __init__(self, for_edges: bool) -> None:
         super().__init__()
-        self.down1 = layer(4, 16, 4, 2)
-        self.down2 = nn.Sequential(layer(16, 32, 3, 2), layer(32, 32))
+        self.for_edges = for_edges
+        self.down1 = nn.ModuleList([layer(4, 16, 4, 2), *[FaintEdges()] * for_edges])
+        self.fine = layer(32, 16, 1) if for_edges else nn.Identity()
+        self.down2 = nn.Sequential(layer(16 * len(self.down1), 32, 3, 2), layer(32, 32))
         self.down3 = nn.Sequential(layer(32, 48, 3, 2), layer(48, 48))
         self.down4 = nn.Sequential(layer(48, 64, 3, 2), layer(64, 64))
         self.whole = nn.Conv2d(64, 64, 1)
         self.up4 = layer(64, 48)
         self.up3 = layer(48, 32)
         self.up2 = layer(32, 16)
-        self.up1 = layer(16, 16, (3, 1))
+        self.up1 = layer(16, 16, 3 if for_edges else (3, 1))
         self.head = nn.Conv2d(16, 4, (3, 1), padding=(1, 0))
         self.blind = nn.Conv2d(64, 1, 1)
 
     def forward(self, picture: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         with torch.autocast("cpu", enabled=self.training):
-            x1 = self.down1(picture)
+            x1 = torch.cat([first(picture) for first in self.down1], 1)
             x2 = self.down2(x1)
             x3 = self.down3(x2)
             x4 = self.down4(x3)
             summary = x4.mean((2, 3), keepdim=True)
             x = self.up3(x3 + double(self.up4(x4 + self.whole(summary))))
             x = self.up2(x2 + double(x)[:, :, :15])
-            x = self.head(self.up1(x1 + double(x)))
+            x = self.head(self.up1(self.fine(x1) + double(x)))
         x = x.float().reshape(-1, 2, 2, ROWS // 2, READINGS).transpose(2, 3).reshape(-1, 2, ROWS, READINGS)
         return x[:, 0], x[:, 1], self.blind(summary.float()).flatten()
 
@@ -67,14 +81,25 @@ def double(x: Tensor) -> Tensor:
     return functional.interpolate(x, scale_factor=2.0)
 
 
-def generate(count: int, seed: int) -> dict[str, np.ndarray]:
+def generate(count: int, seed: int, close_up: bool) -> dict[str, np.ndarray]:
+    with ProcessPoolExecutor() as pool:
+        shards = list(
+            pool.map(
+                generate_shard, [SHARD] * (count // SHARD), itertools.count(1000 * seed), itertools.repeat(close_up)
+            )
+        )
+    return {key: np.concatenate([shard.pop(key) for shard in shards]) for key in list(shards[0])}
+
+
+def generate_shard(count: int, seed: int, close_up: bool) -> dict[str, np.ndarray]:
+    cv2.setNumThreads(1)
     data = {
         "patches": np.empty((count, ROWS, COLUMNS, 4), np.uint8),
         "blocked": np.empty((count, ROWS, READINGS), np.uint8),
         "readings": np.empty((count, READINGS), np.float32),
         "blind": np.empty(count, np.float32),
     }
-    for index, example in enumerate(itertools.islice(examples(seed), count)):
+    for index, example in enumerate(itertools.islice(examples(seed, close_up), count)):
         data["patches"][index] = patches(example.picture)
         mask = example.blocked * np.uint8(255)
         data["blocked"][index] = cv2.resize(mask, (READINGS, ROWS), interpolation=cv2.INTER_AREA)
@@ -114,7 +139,9 @@ def loss_of(network: FloorNetwork, pictures: Tensor, blocked: Tensor, readings: 
     log_chances = ends.log_softmax(1)
     # Cross-entropy finds the row; the distance between the cumulative curves makes far misses cost more than near ones.
     distance = (log_chances.exp() - target).cumsum(1).square().sum(1)
-    nearness = torch.where(readings < 0.55, 1.25, 0.7)
+    # A leg fills one or two bins of the forty, and would count for too little.
+    sides = -functional.max_pool1d(-functional.max_pool1d(readings, 5, 1, 2), 5, 1, 2)
+    nearness = torch.where(readings < 0.55, torch.where((sides - readings > 0.06) & network.for_edges, 3.0, 1.25), 0.7)
     return (
         (nearness * (0.3 * distance - (target * log_chances).sum(1))).mean()
         + 2 * functional.binary_cross_entropy_with_logits(not_floor, blocked)
@@ -182,17 +209,17 @@ def export(network: FloorNetwork, path: Path) -> None:
 
 
 @click.command(help=__doc__)
-@click.option("--pictures", default=130_000, show_default=True, help="Each takes 22 kB of memory.")
-@click.option("--steps", default=20_000, show_default=True)
+@click.argument("name", type=click.Choice(list(NETWORKS)))
+@click.option("--share", default=1.0, show_default=True, help="Of the usual pictures and steps.")
 @click.option("--seed", default=0, show_default=True)
-@click.option("--out", type=click.Path(path_type=Path), default=NETWORK, help="Default: the network that ships.")
-def main(pictures: int, steps: int, seed: int, out: Path) -> None:
-    cv2.setNumThreads(1)
+@click.option("--out", type=click.Path(path_type=Path), help="Default: the network that ships.")
+def main(name: str, share: float, seed: int, out: Path | None) -> None:
     torch.set_num_threads(1)
     torch.manual_seed(seed)
-    network = FloorNetwork()
-    train(network, generate(pictures, seed), steps, seed)
-    export(network, out)
+    pictures, steps = (round(share * count) for count in BUDGETS[name])
+    network = FloorNetwork(for_edges=name == "edges")
+    train(network, generate(max(pictures, SHARD), seed, close_up=network.for_edges), steps, seed)
+    export(network, out or NETWORKS[name])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The default detector: a small network finds where the floor's texture and colour end."""
+"""The default detector: two small networks find where the floor's texture and colour end."""
 
 from pathlib import Path
 
@@ -12,11 +12,16 @@ from pi_app.vision.known_floor import KnownFloor, PatternEraser
 from pi_app.vision.sight import Detection, Floats, Image
 from pi_app.vision.texture import ROWS, Footrests, contrasts, halve, patches
 
-NETWORK = Path(__file__).with_name("floor.onnx")
+# `floor` is the better on real floors, and `edges` on thin and faint things. Each vetoes what it is sure is wrong.
+NETWORKS = {name: Path(__file__).with_name(f"{name}.onnx") for name in ("floor", "edges")}
 NETWORK_FORMAT = 1
+FLOOR_SHARE = 0.6
 SURELY_BLANK = 0.9
-RISK = 0.2  # the chance, by the network's own account, that the floor ends nearer than a reading says
+RISK = 0.2  # the chance, by the networks' own account, that the floor ends nearer than a reading says
+NEAR_READING, NEAR_RISK_SHARE = 0.55, 0.35  # Where braking begins, a miss costs more.
 SPREAD_BINS, SPREAD_READING = 6, 0.22
+
+_BINS = np.arange(READINGS)
 
 
 class NetworkDetector:
@@ -25,19 +30,25 @@ class NetworkDetector:
     def __init__(self, hidden_below: Floats, floor: KnownFloor | None = None) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(NETWORK, options, providers=["CPUExecutionProvider"])
+        self._floor, self._edges = (
+            onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            for path in NETWORKS.values()
+        )
         self._hidden_below = hidden_below
         self._footrests = Footrests(hidden_below)
         self._eraser = PatternEraser(floor) if floor and floor.pattern else None
-        self._risk = floor.risk if floor else RISK
+        risk = floor.risk if floor else RISK
+        self._risks = np.array([[risk * NEAR_RISK_SHARE], [risk], [0.5]])
 
     def detect(self, image: Image) -> Detection:
         picture = self._footrests.paint_out(patches(halve(image)))
-        plain = self._eraser.erase(picture) if self._eraser else picture
-        chances, blank = self._session.run(None, {"contrasts": contrasts(plain)})
-        blind = bool(blank[0] > SURELY_BLANK) or is_blind(picture)
-        wary, likeliest = (np.maximum(_readings(chances, risk), self._hidden_below) for risk in (self._risk, 0.5))
-        return Detection(wary, blind, _sharpened(wary, likeliest))
+        plain = contrasts(self._eraser.erase(picture) if self._eraser else picture)
+        chances, blank = self._floor.run(None, {"contrasts": plain})
+        mirrored, _ = self._edges.run(None, {"contrasts": cv2.flip(plain, 1)})  # so that the two err less alike
+        agreed = np.exp(FLOOR_SHARE * np.log(chances + 1e-20) + (1 - FLOOR_SHARE) * np.log(mirrored[::-1] + 1e-20))
+        warier, wary, likeliest = np.maximum(_readings(agreed, self._risks), self._hidden_below)
+        wary = np.where(wary < NEAR_READING, warier, wary)
+        return Detection(wary, bool(blank[0] > SURELY_BLANK) or is_blind(picture), _sharpened(wary, likeliest))
 
 
 def _sharpened(wary: Floats, likeliest: Floats) -> Floats:
@@ -46,8 +57,9 @@ def _sharpened(wary: Floats, likeliest: Floats) -> Floats:
     return np.where((likeliest - wary > SPREAD_READING / 4) & (nearest_beside < wary + SPREAD_READING), likeliest, wary)
 
 
-def _readings(chances: Floats, risk: float) -> Floats:
-    """From each bin's chances that the floor ends in each row, counting up from the bottom."""
-    nearer = chances.cumsum(axis=1)
-    bins, rows = np.arange(READINGS), (nearer >= risk).argmax(axis=1)
-    return np.asarray(((rows + 1 - (nearer[bins, rows] - risk) / chances[bins, rows]) / ROWS).clip(0, 1), np.float64)
+def _readings(odds: Floats, risks: Floats) -> Floats:
+    """For each risk, from each bin's odds that the floor ends in each row, counting up from the bottom."""
+    nearer = odds.cumsum(axis=1)
+    allowed = risks * nearer[:, -1]
+    rows = (nearer >= allowed[..., None]).argmax(axis=2)
+    return np.asarray((rows + 1 - (nearer[_BINS, rows] - allowed) / odds[_BINS, rows]) / ROWS).clip(0, 1)

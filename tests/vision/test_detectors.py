@@ -9,7 +9,7 @@ from pi_app.errors import UserError
 from pi_app.records import CameraCalibration
 from pi_app.vision.detectors import DETECTORS, open_detector
 from pi_app.vision.geometry import CameraGeometry
-from pi_app.vision.network import NETWORK, NETWORK_FORMAT
+from pi_app.vision.network import NETWORK_FORMAT, NETWORKS
 from pi_app.vision.thesis import free_space
 from trainer_host.floors.examples import examples
 from trainer_host.sim.world import Box, Pose
@@ -102,7 +102,7 @@ def test_an_unknown_detector_is_refused():
 
 
 def test_the_shipped_network_reads_generated_rooms_that_it_never_saw(default):
-    assert onnx.load(NETWORK).model_version == NETWORK_FORMAT
+    assert {onnx.load(path).model_version for path in NETWORKS.values()} == {NETWORK_FORMAT}
     errors = [
         abs(default.detect(picture.repeat(2, axis=0).repeat(2, axis=1)).readings - free_space(blocked)).mean()
         for picture, blocked, _ in itertools.islice(examples(seed=77), 60)

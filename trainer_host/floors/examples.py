@@ -23,7 +23,8 @@ class Example(NamedTuple):
     blind: bool = False
 
 
-def examples(seed: int) -> Iterator[Example]:
+def examples(seed: int, close_up: bool) -> Iterator[Example]:
+    """With `close_up` there are more of the simulator's frames, and most look at a leg or a corner from near by."""
     dice = Dice(seed)
     webcam = Webcam(dice)
     materials = deque((random_material(dice) for _ in range(24)), maxlen=24)
@@ -36,33 +37,50 @@ def examples(seed: int) -> Iterator[Example]:
                     yield Example(*webcam.photograph(light, blocked))
             for _ in range(2):
                 yield Example(webcam.blank(), np.ones((HEIGHT, WIDTH), bool), blind=True)
-        for frame, blocked in simulated_frames(dice, dice.choice(get_args(Floor)), _random_camera(dice), 120):
+        floor, camera = dice.choice(get_args(Floor)), _random_camera(dice)
+        for frame, blocked in simulated_frames(dice, floor, camera, 180 if close_up else 120, close_up):
             yield Example(halve(frame), blocked[1::2, ::2] | blocked[1::2, 1::2])
 
 
 def _random_camera(dice: Dice) -> CameraCalibration:
     if dice.chance(0.7):
-        return CameraCalibration(fov_deg=dice.choice([120, 120, 120, 70, 70]))
-    return CameraCalibration(dice.uniform(0.3, 1.2), dice.uniform(20, 50), dice.uniform(60, 125))
+        return CameraCalibration(fov_deg=dice.choice([120, 120, 120, 120, 70]))
+    return CameraCalibration(dice.uniform(0.3, 1.2), dice.uniform(20, 60), dice.uniform(60, 125))
 
 
-def simulated_frames(dice: Dice, floor: Floor, camera: CameraCalibration, count: int) -> Iterator[tuple[Array, Array]]:
-    """Frames of one random room with furniture, 4 cm legs and at times a person, and where each is not floor."""
-    width, depth = dice.uniform(4, 16), dice.uniform(2.5, 10)
-    obstacles = []
-    for _ in range(round(width * depth * dice.uniform(0.05, 0.25))):
-        x, y = dice.uniform(0, width), dice.uniform(0, depth)
-        across, along = (0.04, 0.04) if dice.chance(0.4) else (dice.scale(0.25, 4), dice.scale(0.25, 2))
-        obstacles.append(Box(x, y, x + across, y + along))
-    start = StartRanges((0, 0), (0, 0), (0, 0))
-    world = World((width, depth), floor, (Box(0, 0, width, depth),), start, tuple(obstacles))
-    renderer = Renderer(world, camera, dice.getrandbits(32))
+def simulated_frames(
+    dice: Dice, floor: Floor, camera: CameraCalibration, count: int, close_up: bool = False
+) -> Iterator[tuple[Array, Array]]:
+    """Frames of one random room, and where each is not floor."""
+    world = _random_world(dice, floor)
+    renderer, (width, depth) = Renderer(world, camera, dice.getrandbits(32)), world.size
     while count:
         pose = Pose(dice.uniform(0, width), dice.uniform(0, depth), dice.uniform(0, math.tau))
-        if any(box.distance_m(pose.x, pose.y) < 0.03 for box in (*obstacles, *world.walls())):
+        if close_up and dice.chance(0.65):
+            box = dice.choice(world.obstacles)
+            corner = Pose(dice.choice([box.x0, box.x1]), dice.choice([box.y0, box.y1]), pose.heading)
+            pose = corner.ahead(-dice.uniform(0.1, 1.4))
+            pose = pose._replace(heading=pose.heading + dice.gauss(0, math.radians(camera.fov_deg) / 4))
+        is_inside = 0 < pose.x < width and 0 < pose.y < depth
+        if not is_inside or any(box.distance_m(pose.x, pose.y) < 0.03 for box in (*world.obstacles, *world.walls())):
             continue
         x, y, _ = pose._replace(heading=pose.heading + dice.gauss(0, 0.4)).ahead(dice.uniform(0.3, 1.6))
-        half = dice.choice([0.02, 0.02, 0.15])
-        extra = [Box(x - half, y - half, x + half, y + half)] if dice.chance(0.2) else []
+        extra = [Box(x - 0.15, y - 0.15, x + 0.15, y + 0.15)] if dice.chance(0.06) else []
         yield renderer.draw(pose, extra), renderer.blocked(pose, extra)
         count -= 1
+
+
+def _random_world(dice: Dice, floor: Floor) -> World:
+    """Furniture, thin legs, and a partition with a doorway."""
+    width, depth = dice.uniform(4, 14), dice.uniform(3, 10)
+    obstacles = []
+    for _ in range(2 + round(width * depth * dice.uniform(0.08, 0.3))):
+        x, y, leg = dice.uniform(0, width), dice.uniform(0, depth), dice.uniform(0.03, 0.05)
+        across, along = (leg, leg) if dice.chance(0.65) else (dice.scale(0.1, 4), dice.scale(0.1, 2))
+        obstacles.append(Box(x, y, x + across, y + along))
+    x, y = dice.uniform(1, width - 1), dice.uniform(1, depth - 1)
+    thick, half_gap = dice.uniform(0.08, 0.35), dice.uniform(0.35, 0.7)
+    obstacles += [Box(x, 0, x + thick, y - half_gap), Box(x, y + half_gap, x + thick, depth)]
+    return World(
+        (width, depth), floor, (Box(0, 0, width, depth),), StartRanges((0, 0), (0, 0), (0, 0)), tuple(obstacles)
+    )
