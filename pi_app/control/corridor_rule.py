@@ -45,6 +45,7 @@ class CorridorRule:
         self._doubt_m: Floats = np.zeros(0)
         self._looked_s = 0.0
         self._motion = Motion()
+        self._braking = [self._motion]
         self._least_m: Floats | None = None
 
     def look(self, sight: Sight, odometer: Odometer, curving: bool = False) -> None:
@@ -61,6 +62,7 @@ class CorridorRule:
         is_near = abs(points_m) < self._reach_m
         self._near_m, self._doubt_m = points_m[is_near], doubt_m[is_near]
         self._motion, self._least_m = odometer.at_worst(), None
+        self._braking = self._model.stopping_path(self._motion)
 
     def safe_share(self, stick: Stick) -> float:
         """The most of `stick` that is safe, on the same curve, or 0."""
@@ -73,13 +75,13 @@ class CorridorRule:
 
     def way_is_open(self, length_m: float = OPEN_WAY_M) -> bool:
         """Straight on, from where the chair's momentum will leave it."""
-        rest, (share, hold_s) = self._model.stopping_path(self._motion)[-1], SHARES_AND_HOLDS_S[-1]
+        rest, (share, hold_s) = self._braking[-1], SHARES_AND_HOLDS_S[-1]
         creeping = self._swept(rest, Stick(0.0, FULL_FORWARD.y * share), hold_s)
         return self._is_clear(creeping + _straight(rest, 0.0, length_m))
 
     def turn_into_gap_rad(self) -> float | None:
         """The slight turn that leaves most room on both sides, as in a doorway; or None if none leads on."""
-        rest = self._model.stopping_path(self._motion)[-1]
+        rest = self._braking[-1]
         paths = [pose for turn_rad in SLIGHT_TURNS_RAD for pose in _straight(rest, turn_rad, GAP_M)[1::2]]
         gaps_m = self._all_gaps_m(paths).reshape(len(SLIGHT_TURNS_RAD), -1).min(axis=1, initial=2 * MARGIN_M)
         best = int(gaps_m.argmax())  # The first of equals is the slightest.
@@ -125,7 +127,7 @@ class CorridorRule:
         # Something is within the margin. The chair may still leave it, but come no closer than braking would bring it;
         # and if even braking would touch it, nothing else is allowed.
         if self._least_m is None:
-            braking_m, now_m = self._gaps_m(self._model.stopping_path(self._motion)), self._gaps_m([self._motion])
+            braking_m, now_m = self._gaps_m(self._braking), self._gaps_m([self._motion])
             self._least_m = np.minimum(MARGIN_M, np.maximum(braking_m, np.minimum(now_m, TOUCHING_M)) - 1e-4)
         return bool((gaps_m >= self._least_m).all())
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pi_app.control.motion import Motion
-from pi_app.records import Setup
+from pi_app.records import READINGS, Setup
 from pi_app.vision.geometry import BIN_PX, FAR_M, CameraGeometry
 from pi_app.vision.sight import HEIGHT_PX, WIDTH_PX, Floats
 
@@ -14,13 +14,9 @@ Points = NDArray[np.complex128]  # metres ahead, plus i times metres to the left
 
 TOUCHING_READING = 0.01
 SAME_M, TRUST_RANGE_M = 0.06, 0.9  # Further off, ranges are too rough to tell that two sightings are of one thing.
-FIRST_TRUST_S, TRUST_GAIN_S, SURE_TRUST_S, MOST_TRUST_S = 0.3, 0.25, 1.4, 2.0
-BESIDE_FIRM_M = 0.2
-DRIFT, DRIFT_IN_TURNS, MOST_DOUBT_M = (
-    0.07,
-    0.25,
-    0.15,
-)  # for each metre driven: casters pull a turning chair off its line
+FIRST_TRUST_S, TRUST_GAIN_S, MOST_TRUST_S = 0.3, 0.25, 2.0
+DRIFT, DRIFT_IN_TURNS = 0.07, 0.25  # for each metre driven: casters pull a turning chair off its line
+MOST_DOUBT_M = 0.15
 MEMORY_CELL_M = 0.03
 MEMORY_POINTS = 200
 
@@ -31,7 +27,7 @@ class Surroundings:
         self._geometry = CameraGeometry(setup.camera)
         self._camera_m = setup.motion.front_m - setup.camera.behind_front_m
         self._front_m = max(0.0, setup.camera.behind_front_m)
-        self._lowest = np.array(setup.camera.hidden_below or [0.0] * (WIDTH_PX // BIN_PX))
+        self._lowest = np.array(setup.camera.hidden_below or [0.0] * READINGS)
         self._sight_m, self._memory_m = sight_m, memory_m
         self._points_m: Points = np.zeros(0, complex)  # in the odometer's frame
         self._trust_s: Floats = np.zeros(0)
@@ -56,13 +52,9 @@ class Surroundings:
         unseen = (row_px > HEIGHT_PX * (1 - self._lowest[bins]) + 0.5) | (abs(column_px - WIDTH_PX / 2) > WIDTH_PX / 2)
 
         # A thin or faint thing shows in only some frames, and so does a mistake. The more often a point has shown, the
-        # longer it is trusted without showing; and if it is still trusted as it leaves the picture, it is remembered.
+        # longer it is trusted without showing. One that leaves the picture is kept however faint: it may be a corner.
         is_close = abs(old_m - self._camera_m) < TRUST_RANGE_M
-        is_sure = (self._trust_s > SURE_TRUST_S) | ~is_close | (elapsed_s >= MOST_TRUST_S)
-        if len(faint := np.flatnonzero(unseen & ~is_sure & (self._trust_s > FIRST_TRUST_S))):
-            # Alone, it may be a thin leg. Beside something firm, it is the detector's doubt about that thing's edge.
-            is_sure[faint] = (abs(old_m[faint, None] - old_m[is_sure]) > BESIDE_FIRM_M).all(axis=1)
-        keep = unseen & is_sure & (abs(old_m) < self._memory_m)
+        keep = unseen & (abs(old_m) < self._memory_m)
         trust_s, new_trust_s = (
             np.where(keep, MOST_TRUST_S, self._trust_s - elapsed_s),
             np.full(len(new_m), FIRST_TRUST_S),
