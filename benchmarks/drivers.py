@@ -9,8 +9,7 @@ import click
 from trainer_host.sim.baselines import drive_alone, drive_deployed
 from trainer_host.sim.lockstep import SimRun, run_sim
 from trainer_host.sim.score import judge
-
-WORLDS = ("office-a", "office-b", "office-c", "office-d", "flat", "doors")
+from trainer_host.sim.world import BENCHMARK_WORLDS
 
 
 @click.command(help=__doc__)
@@ -18,7 +17,7 @@ WORLDS = ("office-a", "office-b", "office-c", "office-d", "flat", "doors")
 @click.option("--sensing", type=click.Choice(["camera", "geometry"]), default="geometry")
 @click.option("--episodes", default=10)
 @click.option("--seed", default=31)
-@click.option("--world", "worlds", multiple=True, default=WORLDS)
+@click.option("--world", "worlds", multiple=True, default=BENCHMARK_WORLDS)
 def main(deployed: bool, sensing: str, episodes: int, seed: int, worlds: tuple[str, ...]) -> None:
     for world in worlds:
         run = SimRun(world=world, sensing=sensing, seed=seed, steps=1500)

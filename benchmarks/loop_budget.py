@@ -2,15 +2,18 @@
 
 The chair's process is pinned to one core, and the trainer to another. Drawing the frame is outside the timed part.
 With --hours it instead drives for that long in simulated time, as fast as it goes, and reports its memory.
+With --memory it runs the real `chair run` for that long. Run it as `python -m benchmarks.loop_budget`.
 """
 
 import asyncio
 import gc
 import multiprocessing
 import os
+import re
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -25,6 +28,7 @@ from pi_app.records import Setup, Task
 from pi_app.service import open_service
 from pi_app.vision.detectors import open_detector
 from pi_app.vision.sight import Frame
+from tests.hardware.chain import Chain
 from trainer_host.sim.operator import Manner, ScriptedOperator
 from trainer_host.sim.rig import FRAME_S, Rig
 from trainer_host.sim.world import load_world
@@ -103,13 +107,28 @@ def drive(folder: Path, frames: int, soak: bool) -> None:
             click.echo(
                 f"{len(times_ms)} frames, {swaps} swaps: median {median_ms:.2f} ms, 99th percentile {worst_ms:.2f} ms"
             )
-            click.echo(f"resident, with the simulator's textures: {resident_mb():.0f} MB")
+
+
+def real_process_mb(seconds: float) -> float:
+    """The most that `chair run` itself holds, on a video stream and a pty, while it drives, streams and learns."""
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        chain = Chain(Path(scratch), stack)
+        chain.hub.on_video.append(lambda _: None)
+        chain.wants_motion = True
+        time.sleep(seconds)
+        if not chain.hub.routes["default"].actor:
+            raise click.ClickException("No actor was learned in that time, so none was swapped. Give it longer.")
+        return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{chain.process.pid}/status").read_text())[0]) * 1024 / 1e6
 
 
 @click.command(help=__doc__)
 @click.option("--frames", default=4000)
 @click.option("--hours", default=0.0)
-def main(frames: int, hours: float) -> None:
+@click.option("--memory", "memory_s", default=0.0, metavar="SECONDS")
+def main(frames: int, hours: float, memory_s: float) -> None:
+    if memory_s:
+        click.echo(f"`chair run` held at most {real_process_mb(memory_s):.0f} MB")
+        return
     context = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as scratch:
         trainer = context.Process(target=train, args=(Path(scratch), bool(hours), ready := context.Event()))

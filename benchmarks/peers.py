@@ -22,11 +22,11 @@ from stable_baselines3.common.callbacks import BaseCallback
 from pi_app.records import PRESS_REWARD
 from trainer_host.envs.chair import ChairEnv
 from trainer_host.sim.score import LEARNED_SHARE
+from trainer_host.sim.world import BENCHMARK_WORLDS
 from trainer_host.training.ranking import WINDOW
 
 PEERS = {"DQN": DQN, "QR-DQN": QRDQN, "PPO": PPO}
 TUNING_WORLDS = ("slalom-a", "horseshoe")
-WORLDS = ("office-a", "office-b", "office-c", "office-d", "flat", "doors")
 KEPT = Path("runs/peers.jsonl")
 
 
@@ -113,7 +113,7 @@ def main(settings: int, tuning_steps: int, seeds: int, steps: int) -> None:
             n: [run(peer, n, world, 100, tuning_steps)["final"] for world in TUNING_WORLDS] for n in range(settings)
         }
         best = max(tried, key=lambda number: sum(tried[number]))
-        runs = [run(peer, best, world, seed, steps) for seed in range(21, 21 + seeds) for world in WORLDS]
+        runs = [run(peer, best, world, seed, steps) for seed in range(21, 21 + seeds) for world in BENCHMARK_WORLDS]
         learned = sorted(outcome["learned_at"] or math.inf for outcome in runs)
         final = statistics.median(outcome["final"] for outcome in runs)
         click.echo(

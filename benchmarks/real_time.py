@@ -22,9 +22,8 @@ from trainer_host.server.running import open_hub
 from trainer_host.sim.demo_chair import DemoChair
 from trainer_host.sim.demo_process import DemoProcess
 from trainer_host.sim.score import judge
-from trainer_host.sim.world import load_world
+from trainer_host.sim.world import BENCHMARK_WORLDS, load_world
 
-WORLDS = ("office-a", "office-b", "office-c", "office-d", "flat", "doors")
 LOOPBACK = "127.0.0.1"
 DELAY_S = 0.1
 
@@ -74,7 +73,9 @@ async def learn(world: str, seed: int, sensing: str, steps: int, slots: asyncio.
 def main(seeds: tuple[int, ...], sensing: str, steps: int, at_once: int) -> None:
     async def everything() -> list[float]:
         slots = asyncio.Semaphore(at_once)
-        return await asyncio.gather(*(learn(world, seed, sensing, steps, slots) for seed in seeds for world in WORLDS))
+        return await asyncio.gather(
+            *(learn(world, seed, sensing, steps, slots) for seed in seeds for world in BENCHMARK_WORLDS)
+        )
 
     click.echo(f"median: {statistics.median(asyncio.run(everything()))}")
 

@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from pi_app.errors import UserError
 from pi_app.files import load_toml, validate, write_whole
-from pi_app.records import CameraCalibration, MotionCalibration, Record, Setup
+from pi_app.records import LONGEST_ROAM_S, CameraCalibration, MotionCalibration, Record, Setup
 
 SYSTEM_CONFIG = Path("/etc/wheelchair-rl/chair.toml")
 CALIBRATION_FORMAT = 1
@@ -40,6 +40,7 @@ class ButtonsConfig(Record):
     goal_pin: Pin = 26
     led_pin: Pin = 16
     buzzer_pin: Pin = 20
+    roam_minutes: Annotated[float, Meta(ge=0, le=LONGEST_ROAM_S / 60)] = 0.0  # how long a start lets episodes follow on
 
 
 class SafetyConfig(Record):

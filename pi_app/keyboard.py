@@ -19,9 +19,10 @@ UNFINISHED = re.compile(r"\x1b(\[[0-9;?]{0,20}|O)?\Z")
 VERBS: dict[str, Verb] = {" ": "stop", "g": "good", "b": "bad", "u": "undo", "f": "goal", "c": "clear", "r": "route"}
 STARTS: dict[str, EpisodeKind | None] = {"\n": None, "\r": None, "t": "evaluation"}
 HELP = (
-    "Enter start    t try without exploring    Space STOP    q quit",
+    "Enter start    t try without exploring    m minutes    Space STOP    q quit",
     "g good    b bad    u undo    f goal    x discard    c clear fault    r route",
 )
+ROAM_MINUTES = (0, 1, 5, 10, 20, 60)
 ASK_EVERY_S = 0.05
 REPEAT_S = 0.8  # A key that comes again sooner may be one that is held down.
 CONFIRM_S = 3.0
@@ -37,12 +38,16 @@ class Keyboard:
         self._asked_s = self._start_key_s = self._discard_s = self._digit_s = -math.inf
         self._digit, self._digits_heard = "", 0
         self._kind: EpisodeKind | None = None
+        self._minutes = 0
 
     def prompt(self, status: Status, sender: str, now_s: float) -> str:
         if now_s - self._discard_s < CONFIRM_S:
             return "Press x again to take this episode out of learning for good."
         if now_s - self._digit_s < CONFIRM_S or (status.driver == sender and not self._answered):
             return f"Hold {self._digit} down to run. This terminal cannot prove by itself that you are there."
+        if status.reward != "operator" and status.ready:
+            length = f"episodes follow on for {self._minutes} min" if self._minutes else "it drives one episode"
+            return f"{status.message} At the next start {length}. Press m to change that.".lstrip()
         return ""
 
     def question(self, status: Status, now_s: float) -> str:
@@ -65,7 +70,9 @@ class Keyboard:
                 verb = self._verb(token.lower(), now_s)
             if verb:
                 seen = self._answered or status
-                commands.append(Command(verb, "console", seen.boot, seen.stamp_s, self._kind))
+                commands.append(
+                    Command(verb, "console", seen.boot, seen.stamp_s, self._kind, for_s=60.0 * self._minutes or None)
+                )
         return commands
 
     def _verb(self, key: str, now_s: float) -> Verb | None:
@@ -88,6 +95,8 @@ class Keyboard:
             is_confirmed = now_s - self._discard_s < CONFIRM_S
             self._discard_s = -math.inf if is_confirmed else now_s
             return "discard" if is_confirmed else None
+        elif key == "m":
+            self._minutes = ROAM_MINUTES[(ROAM_MINUTES.index(self._minutes) + 1) % len(ROAM_MINUTES)]
         elif key == " ":
             self._digit_s = -math.inf
         return VERBS.get(key)

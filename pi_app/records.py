@@ -1,5 +1,6 @@
 """The types that both ends share: set-up, the operator's interface, and the facts that a run is made of."""
 
+from collections.abc import Collection, Sequence
 from typing import Annotated, Literal, NamedTuple, dataclass_transform
 
 import msgspec
@@ -9,6 +10,8 @@ READINGS = 40
 PRESS_REWARD = 10.0
 LATE_PRESS_S = 2.0
 DEFAULT_ROUTE = "default"
+START = "start"  # what an episode's first option follows
+LONGEST_ROAM_S = 3600.0
 
 Name = Annotated[str, Meta(min_length=1, max_length=64)]
 Text = Annotated[str, Meta(max_length=1000)]
@@ -23,6 +26,7 @@ Mode = Literal["idle", "auto", "manual", "fault"]
 EpisodeKind = Literal["training", "demonstration", "evaluation", "deployed"]
 Ending = Literal["goal", "arrived", "time limit", "stop", "operator lost", "boxed in", "fault", "interrupted"]
 BackupState = Literal["clear", "slowing", "stopping", "turning"]
+Reward = Literal["operator", "wander", "curiosity", "discovery"]
 Chooser = Literal["actor", "advice", "person"]
 Fault = Literal["camera", "drive", "stop loop", "stuck", "restart", "storage"]
 
@@ -87,6 +91,26 @@ class Action(Record):
     y: Annotated[float, Meta(ge=0, le=0.8)]
 
 
+class Option(Record):
+    """A deployed route, as one leg of an errand."""
+
+    name: Name
+    route: Name
+    after: tuple[Name, ...] | None = None  # the options that it may follow, and START; None for any
+
+
+def check_options(options: Sequence[tuple[str, Collection[str] | None]]) -> None:
+    """Each is a name, and the names that it may follow."""
+    known = [START, *(name for name, _ in options)]
+    for name, after in options:
+        if known.count(name) > 1:
+            raise ValueError(f"The name {name!r} is taken. Give each option its own, and none {START!r}")
+        if unknown := [other for other in after or () if other not in known]:
+            raise ValueError(f"{name!r} comes `after` {unknown[0]!r}, which is no option. Use one of: {known}")
+    if not any(after is None or START in after for _, after in options):
+        raise ValueError(f"No option may come first. Add {START!r} to the `after` of one")
+
+
 class Task(Record):
     """A route to learn. It travels with its actor, in the ONNX metadata."""
 
@@ -97,14 +121,36 @@ class Task(Record):
         Action("forward", 0.0, 0.8),
         Action("slow", 0.0, 0.4),
     )
-    observation: Literal["place", "readings"] = "place"
-    advice: Literal["open space"] | tuple[Fraction, ...] = "open space"
+    observation: Literal["place", "readings", "room"] = "place"
+    advice: Literal["open space", "none"] | tuple[Fraction, ...] = "open space"
     episode_steps: Annotated[int, Meta(ge=1, le=10_000)] = 200
     step_s: Annotated[float, Meta(ge=0.1, le=2)] = 1 / 3
+    reward: Reward = "operator"  # The others are worked out on the chair.
+    options: Annotated[tuple[Option, ...], Meta(max_length=64)] = ()  # With any, it is an errand.
 
     def __post_init__(self) -> None:
         if isinstance(self.advice, tuple) and (len(self.advice) != len(self.actions) or not any(self.advice)):
             raise ValueError("`advice` needs one probability for each action, not all zero")
+        if self.options:
+            check_options([(option.name, option.after) for option in self.options])
+            if (self.observation, self.reward) != ("readings", "operator"):
+                raise ValueError(
+                    "A task with `options` sees `readings` and is rewarded by the `operator`. Leave both out"
+                )
+
+    @property
+    def roams(self) -> bool:
+        """It rewards itself, so it has no start to be put back at and no goal."""
+        return self.reward != "operator"
+
+    @property
+    def needs_arrival(self) -> bool:
+        return not (self.roams or self.options)
+
+    @property
+    def choices(self) -> int:
+        """How many things its actor chooses among."""
+        return len(self.options or self.actions)
 
 
 class Arrival(Record):
@@ -147,6 +193,9 @@ class Command(Record):
     action: ActionIndex | None = None  # drive, within an episode
     stick: Stick | None = None  # drive, between episodes
     held_since_s: Seconds = 0.0  # drive: the stamp at which this hold began
+    for_s: Annotated[float, Meta(gt=0, le=LONGEST_ROAM_S)] | None = (
+        None  # start: how long episodes follow on, if it roams
+    )
 
 
 class Status(Record):
@@ -174,6 +223,9 @@ class Status(Record):
     stick: Stick = CENTRE
     backup: BackupState = "clear"
     frames_per_s: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
+    reward: Reward = "operator"
+    left_s: Seconds | None = None  # while episodes follow on
+    leg: Name | None = None  # the option that an errand is running
 
 
 # Facts.
@@ -209,10 +261,19 @@ class Step(Fact):
     sent: tuple[Sent, ...]
     backup_s: Seconds  # spent stopped or steered by the backup policy
     sighted: bool = True  # false if the camera failed at any point
+    earned: Annotated[float, Meta(ge=-100, le=100)] = 0.0  # by the task's own reward, if it has one
 
     @property
     def duration_s(self) -> float:
         return sum(sent.duration_s for sent in self.sent)
+
+
+class Leg(Fact):
+    """An errand's choice of an option. The steps that follow are that route's."""
+
+    first_step: Count
+    readings: Readings
+    option: ActionIndex
 
 
 class End(Fact):
@@ -246,9 +307,10 @@ class Witness(Fact):
     contacts: Count
     chair_s: Seconds
     path_m: tuple[tuple[float, float], ...]
+    driven_m: Annotated[float, Meta(ge=0)] | None = None
 
 
-AnyFact = Start | Step | End | Press | Undo | Discard | Close | Witness
+AnyFact = Start | Step | Leg | End | Press | Undo | Discard | Close | Witness
 
 
 class Entry(Record):

@@ -127,7 +127,17 @@ def test_the_chair_and_the_server_load_nothing_heavy():
         "import sys, importlib, pi_app.cli\n"
         "for name in pi_app.cli.SUBCOMMANDS: importlib.import_module(f'pi_app.commands.{name}')\n"
         "assert not {'jax', 'torch', 'onnx', 'matplotlib', 'trainer_host'} & set(sys.modules)\n"
-        "import trainer_host.commands.serve\n"
+        "import trainer_host.dashboard.app, trainer_host.server.running\n"
         "assert 'jax' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
+
+
+def test_help_for_the_long_running_commands_loads_no_more_than_click():
+    script = (
+        "import sys, importlib\n"
+        "for name in 'serve demo sim gym study retrain'.split():\n"
+        "    importlib.import_module(f'trainer_host.commands.{name}')\n"
+        "assert not {'numpy', 'aiohttp', 'rich'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)

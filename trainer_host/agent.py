@@ -16,7 +16,7 @@ from pi_app.files import write_whole
 from trainer_host.envs.defaults import gym_settings
 from trainer_host.envs.spaces import Coding, make_env
 from trainer_host.learning.driver import Driver
-from trainer_host.learning.interface import Actor, Float32s
+from trainer_host.learning.interface import Actor, Float32s, scenario_of
 from trainer_host.learning.trail import Trail
 
 EXCHANGE_STEPS = 4  # Steps reach the learner this many at a time, which costs far less than one by one.
@@ -39,6 +39,7 @@ class Progress(msgspec.Struct):
     started: int
     returns: list[float]
     advice: list[float] | None  # None for a function, which no file can hold
+    steps: int | None = None  # the task's own, where they are not the learner's
 
 
 class BDPI:
@@ -46,6 +47,7 @@ class BDPI:
 
     `env` is an environment or its id. `advice` is one weight per action, or a function from an observation to such
     weights. `settings` changes the preset, as in `{"critics": 8}`. An `action_mask` in the task's `info` is obeyed.
+    A search, such as `learner="cma"`, can begin at the ONNX actor in the file `start_from`.
     """
 
     def __init__(
@@ -57,12 +59,16 @@ class BDPI:
         *,
         settings: Mapping[str, Any] | None = None,
         learner: str = "bdpi",
+        start_from: str | PathLike[str] | None = None,
     ) -> None:
         if seed < 0:
             raise UserError(f"`seed` is {seed}. Give a whole number, 0 or more.")
         env = make_env(env) if isinstance(env, str) else env
         coding = Coding.of(env)
-        driver = Driver(learner, gym_settings(preset, env, settings or {}), coding.shape, coding.actions, seed)
+        worked_out = gym_settings(preset, env, settings or {}, learner=learner, has_start=start_from is not None)
+        driver = Driver(learner, worked_out, coding.shape, coding.actions, seed)
+        if start_from is not None:
+            driver.start_from(Path(start_from).read_bytes())
         self._assemble(env, coding, driver, advice, np.random.default_rng([seed, 1]))
 
     def _assemble(
@@ -80,10 +86,8 @@ class BDPI:
         self._started = 0
         self._trail: Trail | None = None
         self._actor: Actor | None = None
-
-    @property
-    def num_timesteps(self) -> int:
-        return self._driver.steps
+        self._luck = rng  # what this episode's actions are drawn with
+        self.num_timesteps = 0
 
     def learn(self, steps: int) -> Self:
         """Act and learn for `steps` more steps. An unfinished episode goes on at the next call."""
@@ -95,15 +99,18 @@ class BDPI:
         """`learn`, yielding each episode as it finishes."""
         if (env := self.env) is None:
             raise UserError("This agent was loaded with no task. Use `BDPI.load(path, env)` to go on learning.")
-        for remaining in reversed(range(steps)):
+        until, noise = self.num_timesteps + steps, self._driver.recipe.settings.off_policy_noise
+        while self.num_timesteps < until:
             trail = self._trail = self._trail or self._reset(env)
-            action = choose(self._mixed(self._actor, *trail.latest()), self._rng)
+            *_, mask = latest = trail.latest()
+            action = choose((1 - noise) * self._mixed(self._actor, *latest) + noise * mask / mask.sum(), self._luck)
             observation, reward, terminated, truncated, info = env.step(action + self._coding.first_action)
             trail.add(action, float(reward), terminated, *self._state(observation, info))
+            self.num_timesteps += info.get("task_steps", 1)
             finished = bool(terminated or truncated)
             is_due = finished or trail.steps % EXCHANGE_STEPS == 0
             holds_on = self._actor.version if self._actor and self._actor.takes_over == "episode" else None
-            if is_due or not remaining:
+            if is_due or self.num_timesteps >= until:
                 self._driver.observe(trail.episode(finished, holds_on))
             if is_due:
                 self._driver.catch_up()
@@ -111,8 +118,8 @@ class BDPI:
                     self._actor = actor
             if finished:
                 self._trail = None
-                self.returns.append(trail.total_reward)
-                yield Finished(len(self.returns), self._driver.steps, trail.total_reward)
+                self.returns.append(self._test(env) if noise else trail.total_reward)
+                yield Finished(len(self.returns), self.num_timesteps, self.returns[-1])
 
     def predict(
         self,
@@ -129,7 +136,7 @@ class BDPI:
         masks = np.broadcast_to(
             True if action_masks is None else action_masks, (len(observations), self._coding.actions)
         )
-        actor, rng = self._driver.actor(), None if deterministic else self._predict_rng
+        actor, rng = self._driver.best(), None if deterministic else self._predict_rng
         actions = [
             choose(self._mixed(actor, *self._state(one, {"action_mask": mask})), rng) + self._coding.first_action
             for one, mask in zip(observations, masks, strict=True)
@@ -139,7 +146,8 @@ class BDPI:
     def save(self, path: str | PathLike[str]) -> None:
         """Everything needed to go on learning, as one safetensors file."""
         advice = None if callable(self._advice) else self._advice.tolist()
-        progress = Progress(self._coding, dict(self._rng.bit_generator.state), self._started, self.returns, advice)
+        rng = dict(self._rng.bit_generator.state)
+        progress = Progress(self._coding, rng, self._started, self.returns, advice, self.num_timesteps)
         self._driver.save(Path(path), {"agent": msgspec.json.encode(progress).decode()})
 
     @classmethod
@@ -160,21 +168,34 @@ class BDPI:
         )
         agent._rng.bit_generator.state = progress.rng
         agent._started, agent.returns = progress.started, progress.returns
+        agent.num_timesteps = driver.steps if progress.steps is None else progress.steps
         return agent
 
     def export_onnx(self, path: str | PathLike[str]) -> None:
         """The actor, from a float32 batch `observation` (one-hot if Discrete) to `probabilities`, before advice."""
-        if (actor := self._driver.actor()) is None:
+        if (actor := self._driver.best()) is None:
             needed = self._driver.recipe.settings.start_steps
             raise UserError(f"Nothing is learned yet: learning starts at step {needed}. Call `learn` for longer.")
         write_whole(Path(path), actor.to_onnx({"format": "1"}))
 
     def _reset(self, env: Env) -> Trail:
-        # A seed for every episode lets a loaded agent meet the same ones as an agent that never stopped.
-        state = self._state(*env.reset(seed=int(self._rng.integers(1 << 31))))
-        self._started += 1
         self._actor = self._driver.actor()
+        scenario = scenario_of(self._actor)
+        self._luck = self._rng if scenario is None else np.random.default_rng(scenario)
+        # A seed for every episode lets a loaded agent meet the same ones as an agent that never stopped.
+        state = self._state(*env.reset(seed=int(self._luck.integers(1 << 31))))
+        self._started += 1
         return Trail(self._started - 1, *state)
+
+    def _test(self, env: Env) -> float:
+        """The return of an episode with no off-policy noise, which is not learned from (thesis §3.5.4)."""
+        observation, info = env.reset(seed=int(self._rng.integers(1 << 31)))
+        actor, total, is_over = self._driver.best(), 0.0, False
+        while not is_over:
+            action = choose(self._mixed(actor, *self._state(observation, info)), self._rng)
+            observation, reward, terminated, truncated, info = env.step(action + self._coding.first_action)
+            total, is_over = total + float(reward), terminated or truncated
+        return total
 
     def _state(self, observation: Any, info: dict[str, Any]) -> tuple[Float32s, Float32s, NDArray[np.bool_]]:
         advice = self._checked(self._advice(observation)) if callable(self._advice) else self._advice

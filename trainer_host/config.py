@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-import click
 import platformdirs
 from msgspec import Meta
 from msgspec.structs import replace
@@ -11,7 +10,7 @@ from msgspec.structs import replace
 from pi_app.files import load_toml
 from pi_app.link.messages import DEFAULT_PORT
 from pi_app.link.pairing import Host
-from pi_app.records import Record
+from pi_app.records import DEFAULT_ROUTE, Name, Record
 from trainer_host.presets import Request, make_plan
 
 
@@ -43,6 +42,14 @@ class DashboardConfig(Record):
 class TrainerConfig(Request):
     link: LinkConfig = LinkConfig()
     dashboard: DashboardConfig = DashboardConfig()
+    routes: dict[Name, Request] = {}  # more routes for the same folder, each with a preset, learner and task of its own
+
+    def __post_init__(self) -> None:
+        for name in self.routes:
+            if name == DEFAULT_ROUTE or not name.isprintable() or name != " ".join(name.split()):
+                raise ValueError(
+                    f"`routes` cannot have the name {name!r}. Use plain words, other than {DEFAULT_ROUTE!r}"
+                )
 
 
 def load_config(path: Path | None) -> TrainerConfig:
@@ -50,6 +57,8 @@ def load_config(path: Path | None) -> TrainerConfig:
         return TrainerConfig()
     config = load_toml(path, TrainerConfig)
     make_plan(config.request, str(path))
+    for name, request in config.routes.items():
+        make_plan(request, f"{path}, route {name!r}", name)
 
     def anchored(name: str | Path) -> str:  # A relative path starts at the config file.
         return str(path.absolute().parent / Path(name).expanduser()) if name else ""
@@ -57,15 +66,8 @@ def load_config(path: Path | None) -> TrainerConfig:
     own = config.dashboard
     return replace(
         config,
+        start_from=config.start_from and anchored(config.start_from),
+        routes={n: replace(r, start_from=r.start_from and anchored(r.start_from)) for n, r in config.routes.items()},
         link=replace(config.link, keys=anchored(config.link.keys_dir)),
         dashboard=replace(own, certificate=anchored(own.certificate), private_key=anchored(own.private_key)),
     )
-
-
-config_option = click.option(
-    "--config",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    callback=lambda _context, _option, path: load_config(path),
-    help="The trainer's settings, as TOML.",
-)

@@ -1,4 +1,4 @@
-"""A run's pictures: its learning curve and, from the simulator, the routes driven."""
+"""A run's pictures: its learning curve and, from the simulator, the routes driven or the floor covered."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,11 +7,12 @@ import msgspec
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from pi_app.records import Witness
+from trainer_host.sim.coverage import covered_m2, passes
 from trainer_host.sim.world import World
 from trainer_host.store.run import RunStore
 from trainer_host.store.story import Result
@@ -19,6 +20,7 @@ from trainer_host.training.ranking import WINDOW
 from trainer_host.training.success import running_means
 
 BLUE, ORANGE = "#1f5fbf", "#d9730d"
+MOST_PASSES = 30
 
 
 def curve_figure(results: Sequence[Result]) -> Figure:
@@ -90,8 +92,7 @@ def _finish(axes: Axes) -> None:
 
 def routes_figure(witnesses: Sequence[tuple[int, Witness]]) -> Figure | None:
     """None unless the run was simulated: a real chair does not know where it is."""
-    world = next((msgspec.json.decode(w.world, type=World) for _, w in witnesses if w.world), None)
-    if world is None:
+    if (world := _world_of(witnesses)) is None:
         return None
     width_m, depth_m = world.size
     figure = Figure((10, min(9, 1.3 + 8.5 * depth_m / width_m)), layout="constrained")
@@ -99,8 +100,7 @@ def routes_figure(witnesses: Sequence[tuple[int, Witness]]) -> Figure | None:
     for number, (x0, y0, x1, y1) in enumerate(world.zones, 1):
         shade = 1 - 0.25 * number / len(world.zones)
         axes.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, facecolor=(shade, 0.97, shade), edgecolor="white"))
-    for x0, y0, x1, y1 in world.obstacles:
-        axes.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, facecolor="#4a4f57"))
+    _draw_obstacles(axes, world)
     colours = ScalarMappable(Normalize(1, max(2, witnesses[-1][0])), "plasma_r")
     for number, witness in witnesses:
         if witness.path_m:
@@ -114,12 +114,46 @@ def routes_figure(witnesses: Sequence[tuple[int, Witness]]) -> Figure | None:
     return figure
 
 
+def draw_coverage(
+    axes: Axes, world: World, paths: Sequence[Sequence[tuple[float, float]]], name: str
+) -> ScalarMappable:
+    counts, (width_m, depth_m) = passes(world, paths), world.size
+    shown = np.ma.masked_equal(counts, 0)
+    image = axes.imshow(shown, "viridis_r", LogNorm(1, MOST_PASSES), origin="lower", extent=(0, width_m, 0, depth_m))
+    _draw_obstacles(axes, world)
+    axes.set_title(f"{name}: {covered_m2(world, paths):.0f} m²")
+    return image
+
+
+def coverage_figure(witnesses: Sequence[tuple[int, Witness]]) -> Figure | None:
+    if (world := _world_of(witnesses)) is None:
+        return None
+    figure = Figure((10, min(9, 1.3 + 8.5 * world.size[1] / world.size[0])), layout="constrained")
+    axes = figure.subplots()
+    image = draw_coverage(axes, world, [witness.path_m for _, witness in witnesses], "Floor driven over")
+    axes.set_xlabel("metres")
+    figure.colorbar(
+        image, ax=axes, label="episodes that passed", shrink=0.7, ticks=[1, 3, 10, MOST_PASSES], format="%d"
+    )
+    return figure
+
+
+def _world_of(witnesses: Sequence[tuple[int, Witness]]) -> World | None:
+    return next((msgspec.json.decode(w.world, type=World) for _, w in witnesses if w.world), None)
+
+
+def _draw_obstacles(axes: Axes, world: World) -> None:
+    for x0, y0, x1, y1 in world.obstacles:
+        axes.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, facecolor="#4a4f57"))
+
+
 def draw_run(store: RunStore) -> list[Path]:
     """Into the run's folder."""
-    results = store.results()
+    results, witnesses = store.results(), list(store.facts(Witness))
+    roams = any(result.earned is not None for result in results)
     figures = {
         "curve.png": curve_figure(results) if results else None,
-        "routes.png": routes_figure(list(store.facts(Witness))),
+        "coverage.png" if roams else "routes.png": (coverage_figure if roams else routes_figure)(witnesses),
     }
     for name, figure in figures.items():
         if figure:

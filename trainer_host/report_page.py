@@ -33,7 +33,7 @@ summary { color: #1f5fbf; cursor: pointer; margin: 8px 0; } pre { background: #f
 <h1>wheelchair-rl report</h1>
 """
 SUMMARY = "run", "chair", "episodes", "steps", "minutes", "last mean of 5", "goal in training", "goal in tries"
-EPISODES = "episode", "kind", "ending", "steps", "return", "presses", "backup cost"
+EPISODES = "episode", "kind", "ending", "steps", "return", "presses", "backup cost", "own reward"
 
 
 class Run(NamedTuple):
@@ -75,7 +75,8 @@ def write_report(folders: Sequence[tuple[Path, Mapping[str, RunStore]]], out: Pa
 def _summary(run: Run) -> Sequence[object]:
     results = run.results
     means = [mean for mean in running_means(results) if mean is not None]
-    rates = success(results, "training"), success(results, "evaluation")
+    with_goal = [result for result in results if result.earned is None]
+    rates = success(with_goal, "training"), success(with_goal, "evaluation")
     return (
         run.name,
         "simulated" if any(result.zones is not None for result in results) else "real",
@@ -88,7 +89,7 @@ def _summary(run: Run) -> Sequence[object]:
 
 
 def _details(run: Run) -> str:
-    rows = [(r.episode, r.kind, r.ending, r.length, r.total, r.presses, r.backup) for r in run.results]
+    rows = [(r.episode, r.kind, r.ending, r.length, r.total, r.presses, r.backup, r.earned or 0.0) for r in run.results]
     plan = msgspec.json.format(msgspec.json.encode(run.store.note("plan", dict))).decode()
     lost = run.store.lost_records()
     return (

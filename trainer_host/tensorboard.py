@@ -30,6 +30,7 @@ def _episode(result: Result, driven_s: float) -> bytes:
         "return": result.total,
         "presses": result.presses,
         "backup_cost": result.backup,
+        "earned": result.earned,
         "length": result.length,
         "reached_goal": result.ending in ("goal", "arrived"),
         "zones": result.zones,

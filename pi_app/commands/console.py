@@ -90,7 +90,9 @@ def _lines(status: Status, is_silent: bool, prompt: str) -> list[str]:
     shares = zip(status.actions, status.probabilities, strict=False)
     lines = [
         f"Route {status.route!r}{' (deployed)' * status.deployed}    {status.kind or 'last episode'}:"
-        f" step {status.step}    good {status.good}    bad {status.bad}",
+        f" step {status.step}    good {status.good}    bad {status.bad}"
+        + (f"    leg {status.leg!r}" if status.leg else "")
+        + (f"    {status.left_s:.0f} s left" if status.left_s else ""),
         prompt or status.message or "Ready." * status.ready,
         "",
         f"Floor  [{''.join(BARS[round(reading * (len(BARS) - 1))] for reading in status.readings or ())}]"

@@ -48,7 +48,7 @@ class OnnxActor:
             raise ActorRefused(f"it is not an actor for this chair: {str(error)[:300]}") from None
         if self.card.format != ACTOR_FORMAT:
             raise ActorRefused(f"it has format {self.card.format}, and this chair reads format {ACTOR_FORMAT}")
-        if not answer.shape == (len(self.card.probe),) == (len(self.card.task.actions),):
+        if not answer.shape == (len(self.card.probe),) == (self.card.task.choices,):
             raise ActorRefused("it does not give one probability for each action")
         if not (np.allclose(answer, self.card.probe, atol=1e-3) and abs(answer.sum() - 1) < 1e-3):
             raise ActorRefused("its output on the probe is not the trainer's")

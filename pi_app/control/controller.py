@@ -6,14 +6,15 @@ from typing import NamedTuple
 import msgspec
 
 from pi_app.control.backup import BackupPolicy, Rule, RuleName, Verdict, make_rule
-from pi_app.control.episodes import Episodes, as_recorded
+from pi_app.control.episodes import Episode, Episodes, as_recorded
+from pi_app.control.errand import Errand
 from pi_app.control.modes import Modes, Prospect
 from pi_app.control.motion import Odometer
 from pi_app.control.pilot import Choice, Decision
 from pi_app.control.routes import Routes
 from pi_app.control.watch import STUCK_S, CameraWatch, StuckWatch
-from pi_app.records import BUTTONS, CENTRE, Command, Entry, Fault, Setup, Status, Stick
-from pi_app.vision.sight import Sight
+from pi_app.records import BUTTONS, CENTRE, Command, Entry, Fault, Readings, Setup, Status, Stick
+from pi_app.vision.sight import Floats, Sight
 
 COASTING_S = 2.0  # after a stop; any motion in the picture until then is the chair coming to rest
 STUCK = f"The chair did not move for {STUCK_S:.0f} s. Check that it is on, unlocked and free, then clear the fault."
@@ -52,16 +53,17 @@ class Controller:
         self._camera = CameraWatch()
         self._sight: Sight | None = None  # this tick's, if it is fit to drive by
         self._last_sight: Sight | None = None
+        self._shown: Readings | None = None  # the last sight's readings, once a status has needed them
         self._hindrance = ""
         self._verdict = Verdict(CENTRE, "clear")
-        self._probabilities: tuple[float, ...] = ()
 
     def sense(
         self, now_s: float, sight: Sight | None, commands: list[Command], troubles: list[Trouble], no_frames: str = ""
     ) -> Decision | None:
         """`no_frames` is why the camera gives none, if its reader knows."""
         self._sight = self._camera.update(sight, now_s)
-        self._last_sight = sight or self._last_sight
+        if sight:
+            self._last_sight, self._shown = sight, None
         if not self.drive and now_s - self._stopped_s > COASTING_S and not (self._camera.sighted and self._is_still):
             self._memory = None  # Its own stick may be moving it anywhere.
         if self._memory:
@@ -88,8 +90,7 @@ class Controller:
         """The stick to send, or None if there is nothing new to go on. It moves the chair only on a fresh frame."""
         episode = self.episodes.running
         if episode and choice:
-            episode.begin_step(now_s, choice.action, choice.by, episode.route.actor)
-            self._probabilities = choice.probabilities
+            episode.begin(now_s, choice)
         if not self.drive or (self._camera.sighted and not self._sight and self._wanted(now_s) != CENTRE):
             return None
         if self._sight:
@@ -119,6 +120,8 @@ class Controller:
     def status(self, now_s: float) -> Status:
         modes, episode = self.modes, self.episodes.latest
         route = episode.route if episode and modes.kind else self._routes.chosen
+        self._shown = self._shown or (as_recorded(self._last_sight.readings) if self._last_sight else None)
+        errand = episode.errand if episode and modes.kind else None
         return Status(
             boot=self._boot,
             stamp_s=now_s,
@@ -137,11 +140,14 @@ class Controller:
             good=episode.presses.count(True) if episode else 0,
             bad=episode.presses.count(False) if episode else 0,
             actor=route.actor.card.version if route.actor else None,
-            probabilities=self._probabilities if modes.kind else (),
-            readings=as_recorded(self._last_sight.readings) if self._last_sight else None,
+            probabilities=episode.probabilities if episode and modes.kind else (),
+            readings=self._shown,
             stick=self.drive.odometer.stick if self.drive else CENTRE,
             backup=self._verdict.state if self.drive else "clear",
             frames_per_s=self._camera.frames_per_s,
+            reward=route.task.reward,
+            left_s=modes.left_s(now_s),
+            leg=route.task.options[errand.option].name if errand and errand.option is not None else None,
         )
 
     @property
@@ -152,9 +158,11 @@ class Controller:
         if command.sender == BUTTONS and command.stamp_s > now_s:  # Pressed just after the clock was read.
             command = msgspec.structs.replace(command, stamp_s=now_s)
         route = episode.route if (episode := self.episodes.running) else self._routes.chosen
+        task = route.task
         prospect = Prospect(
-            self._hindrance, route.deployed, bool(route.actor), route.time_limit_s, len(route.task.actions)
-        )
+            self._hindrance, route.deployed, bool(route.actor), route.time_limit_s, len(task.actions), task.roams,
+            bool(task.options), self._routes.unfit_leg(task),
+        )  # fmt: skip
         self.modes.obey(command, now_s, prospect)
         self.episodes.take(command, now_s)
         if command.verb == "route" and not self.modes.moving and self.modes.is_fresh(command, now_s):
@@ -171,7 +179,7 @@ class Controller:
             odometer, rule = self._memory
             self.drive = Drive(odometer, BackupPolicy(rule, self._limits.max_stick), StuckWatch())
             if self.modes.kind:
-                self.episodes.start(now_s, self._routes.chosen, self.modes.kind)
+                self.episodes.start(now_s, self._routes.chosen, self._routes, self.modes.kind)
         elif self.drive and not self.modes.moving:
             if episode := self.episodes.running:
                 readings = self._last_sight.readings if self._last_sight and self._camera.sighted else None
@@ -191,15 +199,40 @@ class Controller:
             return None  # Released: the step waits for the hand, or for a fresh start.
         if (self.drive.backup.escaping and modes.mode == "auto") or not episode.is_due(now_s, by_hand):
             return None
-        observation = episode.observe(self._sight.readings, now_s)
-        actor = episode.route.actor
-        arrival = actor.card.arrival if actor and episode.kind == "deployed" else None
-        if arrival and episode.steps >= arrival.earliest_step and observation.survey.has_crossed(arrival):
+        readings, chosen = self._sight.readings, self._routes.chosen
+        episode.offer(chosen)
+        if episode.errand:
+            return self._run_errand(episode, episode.errand, readings, now_s, by_hand)
+        observation = episode.observe(readings, now_s)
+        if episode.kind == "deployed" and episode.route.has_arrived(observation, episode.steps):
             modes.halt("arrived", now_s)
         elif episode.steps >= episode.route.task.episode_steps:
-            modes.halt("time limit", now_s)
-        episode.offer(self._routes.chosen)
+            is_unchanged = (chosen.task, chosen.deployed) == (episode.route.task, episode.route.deployed)
+            if not (modes.follows_on and is_unchanged and (chosen.actor or not episode.route.actor)):
+                modes.halt("time limit", now_s)
+            elif self.drive.stuck.since_s is None:  # Steps that may prove unsound stay in the episode that will say so.
+                episode.end(now_s, "time limit", readings, None)
+                episode = self.episodes.start(now_s, chosen, self._routes, episode.kind)
+                observation = episode.observe(readings, now_s)
         return Decision(observation, episode.route.actor, episode.kind == "training", by_hand)
+
+    def _run_errand(
+        self, episode: Episode, errand: Errand, readings: Floats, now_s: float, by_hand: int | None
+    ) -> Decision | None:
+        if errand.leg:
+            observation = episode.observe(readings, now_s)
+            if errand.leg.has_arrived(observation, episode.steps - errand.first_step):
+                errand.rest(now_s)
+            elif now_s >= errand.until_s or episode.steps >= episode.route.task.episode_steps:
+                self.modes.halt("time limit", now_s)
+            else:
+                return Decision(observation, errand.leg.actor, False, by_hand)
+        elif now_s >= errand.until_s:
+            observation = episode.observe_crossroads(errand, readings)
+            if observation.mask.any():
+                return Decision(observation, episode.route.actor, episode.kind == "training", None)
+            self.modes.halt("arrived", now_s)
+        return None
 
     def _wanted(self, now_s: float) -> Stick:
         episode = self.episodes.running

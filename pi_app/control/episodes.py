@@ -4,11 +4,14 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import msgspec
 import numpy as np
 
-from pi_app.control.actor import OnnxActor
+from pi_app.control.errand import Errand
+from pi_app.control.instincts import Instinct
 from pi_app.control.observation import Observation, Observer
-from pi_app.control.routes import Route
+from pi_app.control.pilot import Choice
+from pi_app.control.routes import Route, Routes
 from pi_app.records import (
     CENTRE,
     LATE_PRESS_S,
@@ -22,6 +25,7 @@ from pi_app.records import (
     Ending,
     Entry,
     EpisodeKind,
+    Leg,
     Press,
     Readings,
     Sent,
@@ -56,14 +60,18 @@ class _OpenStep:
 class Episode:
     """One episode, from its start until no more can be said of it."""
 
-    def __init__(self, record: Callable[[AnyFact], None], route: Route, start: Start) -> None:
+    def __init__(self, record: Callable[[AnyFact], None], route: Route, routes: Routes, start: Start) -> None:
         self.record = record
+        task, self._setup = start.task, start.setup
+        self.errand = Errand(task, routes.known) if task.options else None
+        self._instinct = Instinct(task.reward, start.setup, routes.clusters[task.route]) if task.roams else None
         self.route, self.kind, self.start_s = route, start.kind, start.at_s
         self.end_s: float | None = None
         self.closed = False
         self.steps = 0
         self.presses: list[bool] = []
-        self._observer = Observer(start.task, start.setup, route.advisor.probabilities if route.advisor else None)
+        self.probabilities: tuple[float, ...] = ()  # of the latest step's actions
+        self._observer = self._observer_for(route)
         self._step: _OpenStep | None = None
         self._readings: Readings = ()
         self._observation: Observation | None = None  # None once a step has outdated it
@@ -102,8 +110,19 @@ class Episode:
         self._observation = self._observation or self._observer.observe(self._readings)
         return self._observation
 
-    def begin_step(self, now_s: float, action: int, by: Chooser, actor: OnnxActor | None) -> None:
-        self._step = _OpenStep(now_s, self._readings, action, by, actor.card.version if actor else None)
+    def observe_crossroads(self, errand: Errand, readings: Floats) -> Observation:
+        self._readings = as_recorded(readings)
+        return errand.crossroads.observe(self._readings, errand.option)
+
+    def begin(self, now_s: float, choice: Choice) -> None:
+        """A step or, where an errand is between two legs, the next leg."""
+        if self.errand and not self.errand.leg:
+            self._observer = self._observer_for(self.errand.begin(choice.action, self.steps, now_s))
+            self.record(Leg(now_s, self.steps, self._readings, choice.action))
+        else:
+            version = self.route.actor.card.version if self.route.actor else None
+            self._step = _OpenStep(now_s, self._readings, choice.action, choice.by, version)
+            self.probabilities = choice.probabilities
 
     def note_sent(self, now_s: float, stick: Stick, backup: BackupState, sighted: bool) -> None:
         """`stick` stands from now until the next call."""
@@ -126,6 +145,9 @@ class Episode:
         self.end_s, self._readings = now_s, last or self._readings
         self.record(End(now_s, ending, self.steps, last, unsound_from_s))
 
+    def _observer_for(self, route: Route) -> Observer:
+        return Observer(route.task, self._setup, route.advisor.probabilities if route.advisor else None)
+
     def _end_step(self, now_s: float) -> None:
         self.note_sent(now_s, *self._standing[1:], sighted=True)
         if not (open_step := self._step):
@@ -135,6 +157,8 @@ class Episode:
             open_step.at_s, self.steps, open_step.readings, open_step.action, open_step.by, open_step.actor,
             sent, round(open_step.backup_s, 6), open_step.sighted,
         )  # fmt: skip
+        if self._instinct:
+            step = msgspec.structs.replace(step, earned=round(self._instinct.earn(step), 4))
         self._step, self._observation, self.steps = None, None, self.steps + 1
         self._observer.advance(step)
         self.record(step)
@@ -156,7 +180,7 @@ class Episodes:
     def running(self) -> Episode | None:
         return self.latest if self.latest and self.latest.end_s is None else None
 
-    def start(self, now_s: float, route: Route, kind: EpisodeKind) -> None:
+    def start(self, now_s: float, route: Route, routes: Routes, kind: EpisodeKind) -> Episode:
         self.close(now_s)
         first_seq = self._seq
 
@@ -164,7 +188,8 @@ class Episodes:
             self._journal(Entry(self._boot, self._seq, route.task.route, first_seq, fact))
             self._seq += 1
 
-        self._recent.append(Episode(record, route, Start(now_s, kind, route.task, self._setup)))
+        self._recent.append(Episode(record, route, routes, Start(now_s, kind, route.task, self._setup)))
+        return self._recent[-1]
 
     def take(self, command: Command, now_s: float) -> None:
         if command.boot != self._boot or command.stamp_s > now_s:
@@ -184,8 +209,9 @@ class Episodes:
             episode.record(Discard(command.stamp_s))
 
     def witness(self, witness: Witness) -> None:
-        if self.latest:
-            self.latest.record(witness)
+        """Of the last episode to have ended."""
+        if ended := [episode for episode in self._recent if episode.end_s is not None]:
+            ended[-1].record(witness)
 
     def tick(self, now_s: float) -> None:
         if self.latest and self.latest.end_s is not None and now_s > self.latest.end_s + LATE_PRESS_S:

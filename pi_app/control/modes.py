@@ -34,6 +34,9 @@ class Prospect(NamedTuple):
     has_actor: bool
     time_limit_s: float
     actions: int
+    roams: bool = False
+    is_errand: bool = False
+    unfit_leg: str = ""
 
 
 class Modes:
@@ -45,6 +48,8 @@ class Modes:
         self.ending: Ending | None = None
         self.message = ""
         self.hand: Command | None = None  # the `drive` being held
+        self.follows_on = False  # whether an episode's step limit begins the next
+        self._roams = False
         self._boot = boot
         self._changed_s = now_s
         self._released_s = self._heard_s = self._heard_stamp_s = self._deadline_s = -math.inf
@@ -53,6 +58,9 @@ class Modes:
     @property
     def moving(self) -> bool:
         return self.mode in ("auto", "manual")
+
+    def left_s(self, now_s: float) -> float | None:
+        return max(0.0, self._deadline_s - now_s) if self.follows_on else None
 
     def obey(self, command: Command, now_s: float, prospect: Prospect) -> None:
         """Anything that stops the chair is obeyed at any age. Anything else must be fresh."""
@@ -109,7 +117,10 @@ class Modes:
     def halt(self, ending: Ending, now_s: float) -> None:
         if self.moving:
             self.mode, self.ending, self.message = "idle", ending, ADVICE_AFTER[ending]
+            if self._roams and ending == "time limit":
+                self.message = "Time is up."
         self.kind = self.driver = self.hand = None
+        self.follows_on = self._roams = False
         self._changed_s = now_s  # Even at rest, a stop cancels any start that is still on its way.
 
     def fail(self, fault: Fault, message: str, now_s: float) -> None:
@@ -130,8 +141,14 @@ class Modes:
             self.message = "This route is not deployed. Deploy it from the dashboard first."
         elif kind in ("evaluation", "deployed") and not prospect.has_actor:
             self.message = "This route has no actor that fits this chair. Teach it first."
+        elif prospect.unfit_leg:
+            self.message = prospect.unfit_leg
+        elif kind == "demonstration" and prospect.is_errand:
+            self.message = "An errand cannot be demonstrated. Train it, and press good and bad."
         else:
-            self._begin(command, now_s, kind, prospect.time_limit_s)
+            for_s = command.for_s if prospect.roams else None
+            self._begin(command, now_s, kind, for_s or prospect.time_limit_s)
+            self.follows_on, self._roams = bool(for_s), prospect.roams
             self.mode = "manual" if kind == "demonstration" else "auto"
 
     def _drive(self, command: Command, now_s: float, prospect: Prospect) -> None:

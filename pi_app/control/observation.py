@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from pi_app.control import open_space
 from pi_app.control.mixing import mix
+from pi_app.control.room import room_features, room_size
 from pi_app.control.survey import Survey, Surveyor, survey_size
 from pi_app.records import READINGS, Readings, Setup, Step, Task
 from pi_app.vision.sight import Floats
@@ -19,11 +20,11 @@ class Observation(NamedTuple):
     features: NDArray[np.float32]
     advice: Floats
     mask: NDArray[np.bool_]
-    survey: Survey
+    survey: Survey | None  # None for an errand's choice of a leg
 
 
 def observation_size(task: Task) -> int:
-    return READINGS if task.observation == "readings" else survey_size(task.actions)
+    return {"place": survey_size(task.actions), "room": room_size(task.actions), "readings": READINGS}[task.observation]
 
 
 class Observer:
@@ -39,13 +40,17 @@ class Observer:
 
     def observe(self, readings: Readings) -> Observation:
         task, survey = self._task, self.surveyor.survey(np.array(readings))
-        features = survey.features(task.actions) if task.observation == "place" else np.array(readings, np.float32)
+        if task.observation == "place":
+            features = survey.features(task.actions)
+        else:
+            features = room_features(survey, task.actions) if task.observation == "room" else np.array(readings, "f4")
         if task.advice == "open space":
             advice = open_space.advise(
                 task.actions, survey.runs_m, self.surveyor.onward / survey.facing, survey.pace[1]
             )
         else:
-            advice = np.array(task.advice) / sum(task.advice)
+            weights = np.ones(len(task.actions)) if task.advice == "none" else np.array(task.advice)
+            advice = weights / weights.sum()
         if self._advisor:
             advice = mix(self._advisor(features), advice, self._mask)
         return Observation(features, advice, self._mask, survey)

@@ -72,6 +72,7 @@ class Buttons:
         self._led = pins.output(config.led_pin)
         self._buzzer = pins.output(config.buzzer_pin)
         self._clock = clock
+        self._roam_s = 60 * config.roam_minutes or None
         self._shut_down = shut_down
         self._shutting_down = False
         self._tune = signals.Tune()
@@ -98,7 +99,7 @@ class Buttons:
                 self._answer = signals.REFUSED
                 if self._shutting_down or self._buttons["stop"].switch.is_active:
                     continue
-            commands.append(Command(verb, BUTTONS, status.boot, at_s))
+            commands.append(Command(verb, BUTTONS, status.boot, at_s, for_s=self._roam_s))
         return commands
 
     def show(self, status: Status, image: Image | None) -> None:

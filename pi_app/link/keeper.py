@@ -12,6 +12,7 @@ from typing import Literal
 import msgspec
 
 from pi_app.files import write_whole
+from pi_app.link.cultures import Cultures
 from pi_app.link.journal import Journal
 from pi_app.link.messages import MALFORMED, Offer
 from pi_app.link.shelf import Shelf
@@ -50,6 +51,7 @@ class Keeper:
     def __init__(self, data_dir: Path, max_records: int, setup: Setup) -> None:
         self.journal = Journal(data_dir, max_records)
         self.shelf = Shelf(data_dir, setup)
+        self._cultures = Cultures(data_dir, self.shelf.routes)
         self.deliveries: dict[tuple[str, str], int] = {}
         self._state_path = data_dir / "state.json"
         self.state = self._saved_state = read_state(self._state_path)
@@ -132,4 +134,5 @@ class Keeper:
         is_due = closing or time.monotonic() - self._saved_actors_s > SAVE_ACTORS_EVERY_S
         self.shelf.save(everything=is_due)
         if is_due:
+            self._cultures.save()
             self._saved_actors_s = time.monotonic()

@@ -9,7 +9,7 @@ from msgspec import Meta
 from pi_app.control.actor import MAX_ACTOR_BYTES
 from pi_app.records import Command, Count, Entry, Name, Readings, Record, Setup, Status, Task, Text
 
-PROTOCOL = 1
+PROTOCOL = 2
 DEFAULT_PORT = 5577
 MAX_MESSAGE_BYTES = 1 << 20
 PART_BYTES = 20_000  # Nothing larger is sent towards the chair, so that a stop never waits long behind it.

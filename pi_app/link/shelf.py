@@ -64,7 +64,7 @@ def checked_route(offer: Offer, models: Mapping[str, bytes], setup: Setup) -> Ro
         return actor
 
     route = Route(offer.task, load(offer.actor, offer.task), offer.purpose == "deploy", load(offer.advisor, None))
-    if route.deployed and not (route.actor and route.actor.card.arrival):
+    if route.deployed and not (route.actor and (route.actor.card.arrival or not offer.task.needs_arrival)):
         raise ActorRefused("it has no way to tell that it has arrived, so it cannot be deployed")
     return route
 

@@ -227,3 +227,36 @@ def test_a_resting_thumb_does_not_creep(modes):
     assert modes.free_stick(10) == Stick(0.5, 0)
     obey(modes, 10.1, "drive", stick=Stick(0.5, 0.05), held_since_s=10)
     assert modes.free_stick(10.1) == Stick(0.5, 0.05)
+
+
+@pytest.mark.parametrize(("roams", "for_s", "limit_s"), [(True, 9.0, 9), (True, None, 50), (False, 9.0, 50)])
+def test_only_a_chair_that_roams_takes_its_time_limit_from_the_person(roams, for_s, limit_s):
+    modes = Modes("boot", 0.0)
+    assert modes.left_s(0.0) is None
+    modes.obey(Command("start", BUTTONS, "boot", 1.0, for_s=for_s), 1.0, FREE._replace(roams=roams))
+    assert [modes.left_s(3.0), modes.left_s(11.0)] == ([7, 0] if limit_s == 9 else [None, None])
+    modes.enforce(limit_s + 0.99)
+    assert modes.moving
+    modes.enforce(limit_s + 1.0)
+    assert (modes.moving, modes.follows_on, "back to the start" in modes.message) == (False, False, not roams)
+
+
+@pytest.mark.parametrize(
+    ("changes", "kind", "message"),
+    [
+        ({"unfit_leg": "Deploy it."}, None, "Deploy it."),
+        ({"is_errand": True}, "demonstration", "An errand cannot be demonstrated. Train it, and press good and bad."),
+        ({"is_errand": True}, None, ""),
+    ],
+)
+def test_an_errand_starts_only_with_its_routes_and_never_by_hand(changes, kind, message):
+    modes = Modes("boot", 0.0)
+    modes.obey(Command("start", BUTTONS, "boot", 1.0, kind), 1.0, FREE._replace(**changes))
+    assert (modes.moving, modes.message) == (not message, message)
+
+
+def test_a_stop_while_roaming_says_so():
+    modes = Modes("boot", 0.0)
+    modes.obey(Command("start", BUTTONS, "boot", 1.0), 1.0, FREE._replace(roams=True))
+    modes.halt("stop", 2.0)
+    assert modes.message == "Stopped by the operator."

@@ -15,7 +15,9 @@ from trainer_host.commands.report import folders_argument, out_option, output_fo
 from trainer_host.store.run import RunStore
 from trainer_host.store.workspace import read_routes
 
-EPISODES = "episode steps minutes length kind ending return presses backup_cost actor zones contacts chair_seconds"
+EPISODES = (
+    "episode steps minutes length kind ending return presses backup_cost actor zones contacts chair_seconds earned"
+)
 STEPS = "episode step at_s duration_s action chosen_by actor presses backup_cost sighted stick_x stick_y"
 
 FORMULA = re.compile(r"(\A|[;\t\r\n])([\s\"]*[=+\-@])")
@@ -38,7 +40,10 @@ def command(folders: tuple[Path, ...], route: str | None, out: Path | None) -> N
         out = output_folder(folders, out)
         tables = {
             "episodes.csv": (EPISODES.split(), _episodes),
-            "steps.csv": ([*STEPS.split(), *(f"reading_{number}" for number in range(1, READINGS + 1))], _steps),
+            "steps.csv": (
+                [*STEPS.split(), *(f"reading_{number}" for number in range(1, READINGS + 1)), "earned", "leg"],
+                _steps,
+            ),
         }
         for file, (columns, rows_of) in tables.items():
             rows = ((run, name, *row) for run, name, store in runs for row in rows_of(store))
@@ -51,7 +56,7 @@ def _episodes(store: RunStore) -> Iterator[Row]:
     for r, driven_s in zip(results, accumulate(result.driven_s for result in results), strict=True):
         yield (
             r.episode, r.steps, driven_s / 60, r.length, r.kind, r.ending, r.total, r.presses, r.backup, r.actor,
-            r.zones, r.contacts, r.chair_s,
+            r.zones, r.contacts, r.chair_s, r.earned,
         )  # fmt: skip
 
 
@@ -60,12 +65,15 @@ def _steps(store: RunStore) -> Iterator[Row]:
         story = store.story(result.episode)
         assert story.start, "an episode without its start counts as interrupted"
         names = dict(enumerate(action.name for action in story.start.task.actions))
+        options, leg = dict(enumerate(option.name for option in story.start.task.options)), None
+        legs = {leg.first_step: options.get(leg.option) for leg in story.legs}
         for step, presses in zip(story.steps, story.press_rewards().tolist(), strict=True):
+            leg = legs.get(step.index, leg)
             stick = sum(sent.duration_s * complex(sent.x, sent.y) for sent in step.sent) / (step.duration_s or 1)
             yield (
                 result.episode, step.index + 1, step.at_s - story.start.at_s, step.duration_s, names.get(step.action),
                 step.by, step.actor, presses, backup_reward(step), int(step.sighted), stick.real, stick.imag,
-                *step.readings,
+                *step.readings, step.earned, leg,
             )  # fmt: skip
 
 

@@ -10,7 +10,8 @@ import ifaddr
 from pi_app.errors import UserError
 from pi_app.files import validate
 from pi_app.link.pairing import Host, write_pairing
-from trainer_host.config import TrainerConfig, config_option
+from trainer_host.commands.options import config_option
+from trainer_host.config import TrainerConfig
 from trainer_host.server.keys import Keyring
 
 

@@ -100,7 +100,8 @@ class Desk:
         try:
             match ask:
                 case Create():
-                    await hub.add_route(ask.route, ask.episode_steps, ask.advised_by)
+                    task = {"episode_steps": ask.episode_steps} | ({"reward": ask.reward} if ask.reward else {})
+                    await hub.add_route(ask.route, task, ask.advised_by, ask.learner)
                 case RollBack():
                     await hub.change_standing(ask.route, deployment.roll_back, ask.episode)
                 case Deploy():

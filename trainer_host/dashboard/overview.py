@@ -36,6 +36,7 @@ def route(view: RouteView, names: Sequence[str]) -> dict[str, Any]:
     return {
         "routes": sorted(names),
         "task": view.plan.task,
+        "learner": view.plan.request.learner,
         "advised": view.advisor is not None,
         "standing": standing,
         "kept": view.kept,

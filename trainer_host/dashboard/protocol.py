@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from pi_app.records import Command, Name, Record
+from pi_app.records import Command, Name, Record, Reward
 
 MAX_ASK_BYTES = 4096
 
@@ -36,6 +36,8 @@ class Create(Ask):
     route: Name
     episode_steps: Annotated[int, Meta(ge=1, le=10_000)]
     advised_by: Name | None = None
+    reward: Reward | None = None  # With neither, it is like the default route.
+    learner: Name | None = None
 
 
 class RollBack(Ask):

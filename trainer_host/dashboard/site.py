@@ -5,10 +5,10 @@ import os
 import socket
 import ssl
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import click
 import segno
@@ -94,12 +94,3 @@ def print_links(site: Site) -> None:
         click.echo(f"The certificate's SHA-256 fingerprint: {site.root.fingerprint(hashes.SHA256()).hex(' ').upper()}")
     elif not site.tls:
         click.echo("These work on this computer only. For a phone and QR codes, add: --address 0.0.0.0")
-
-
-def site_options(command: Callable[..., None]) -> Callable[..., Any]:
-    address = click.option("--address", metavar="IP", help="The dashboard's. 0.0.0.0 lets phones in, over TLS.")
-    port = click.option(
-        "--port", type=click.IntRange(0, 65535), metavar="N", help="The dashboard's. 0 is any free one."
-    )
-    record = click.option("--record", is_flag=True, help="Keep the camera's frames while the chair moves.")
-    return address(port(record(command)))

@@ -7,7 +7,17 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from trainer_host.learning.settings import Settings, merge, preset_settings
+from pi_app.errors import UserError
+from trainer_host.envs.options import WithOptions
+from trainer_host.envs.spaces import Coding, name_of
+from trainer_host.learning.driver import SEARCHES, check_learner
+from trainer_host.learning.settings import (
+    SEARCH_SHARPNESS,
+    SMALLEST_PICTURE_PX,
+    Settings,
+    check_low_dimensional,
+    preset_settings,
+)
 
 REPLAY_BYTES = 2 << 30
 INPUT_GAIN = 3  # applied last, so that a fresh network already bends within the inputs' usual range
@@ -52,20 +62,85 @@ TABULAR: dict[str, dict[str, Any]] = {
         "sharpness": 16.0,
     },
 }
+# Laid over those for a task with options, where an observation does not tell the state. One-step values cannot show
+# which option should remember what, so returns are longer. What an option means changes, so old episodes are dropped,
+# and the actor is slow. A task's `option_tuning` goes on top.
+OPTIONS: dict[str, dict[str, Any]] = {
+    "fast": {
+        "critic": {"kind": "table"},
+        "actor": {"kind": "table"},
+        "start_steps": 20,
+        "capacity": 20_000,
+        "recent_episodes": 400,
+        "batch": 128,
+        "critic_rate": 0.1,
+        "actor_rate": 0.015,
+        "return_steps": 4,
+        "discount": 0.9,
+        "novelty": 10.0,
+        "novelty_fade": 1.0,
+        "plans_novelty": False,
+        "sharpness": 1.0,
+    },
+}
+# For pictures, under any preset.
+PICTURES: dict[str, Any] = {"kind": "convolutional", "input_centre": 127.5, "input_scale": 1 / 64}
+PICTURE_TUNING: dict[str, dict[str, Any]] = {
+    "fast": {
+        "critic": {"hidden": [64], "learning_rate": 5e-4, "gradient_steps": 1},
+        "actor": {"hidden": [64], "learning_rate": 5e-4},
+        "batch": 32,
+        "start_steps": 1000,
+        "updates_per_step": 0.5,
+        "discount": 0.97,
+        "reward_scale": 2.0,
+        "novelty": 0.0,
+        "balance": 0.0,
+    },
+}
+# For searches, under any preset: a linear policy.
+SEARCHING: dict[str, Any] = {"actor": {"kind": "dense", "hidden": []}, "start_steps": 1}
 
 
 def gym_settings(
-    preset: str, env: gymnasium.Env[Any, Any], overrides: Mapping[str, Any], source: str = "settings"
+    preset: str,
+    env: gymnasium.Env[Any, Any],
+    overrides: Mapping[str, Any],
+    source: str = "settings",
+    learner: str = "bdpi",
+    has_start: bool = False,
 ) -> Settings:
-    """The preset, its tuning, what follows from the task's observation space, and last the user's own changes."""
-    space = env.observation_space
-    tuning = merge(TUNING.get(preset, {}), TABULAR.get(preset, {}) if isinstance(space, spaces.Discrete) else {})
-    row_bytes = 2 * 4 * spaces.flatdim(space)
-    base = preset_settings(preset, tuning)
-    fitted: dict[str, Any] = {"capacity": max(base.start_steps, min(base.capacity, REPLAY_BYTES // row_bytes))}
-    if isinstance(space, spaces.Box):
-        fitted["actor"] = fitted["critic"] = _scaling(space)
-    return preset_settings(preset, tuning, fitted, overrides, source=source)
+    """The preset, its tuning, what follows from the task's spaces and the learner, and last the user's own changes."""
+    check_learner(learner, has_start)
+    space, coding = env.observation_space, Coding.of(env)
+    if learner == "gp-model":
+        check_low_dimensional(coding.shape, coding.actions, name_of(env))
+    layers = [TUNING.get(preset, {})]
+    if isinstance(space, spaces.Discrete):
+        layers.append(TABULAR.get(preset, {}))
+        if isinstance(env, WithOptions) and preset in OPTIONS:
+            layers += [OPTIONS[preset], getattr(env.unwrapped, "option_tuning", {})]
+    elif _is_picture(space) and learner not in SEARCHES:
+        layers += [PICTURE_TUNING.get(preset, {}), {"critic": PICTURES, "actor": PICTURES, "byte_observations": True}]
+    elif isinstance(space, spaces.Box):
+        layers.append(dict.fromkeys(("critic", "actor"), _scaling(space)))
+    if learner in SEARCHES:
+        layers += [SEARCHING, {"sharpness": 1.0 if has_start or learner == "gp-model" else SEARCH_SHARPNESS}]
+    base = preset_settings(preset, *layers)
+    row_bytes = 2 * (1 if base.byte_observations else 4) * spaces.flatdim(space)
+    capacity = max(base.start_steps, min(base.capacity, REPLAY_BYTES // row_bytes))
+    settings = preset_settings(preset, *layers, {"capacity": capacity}, overrides, source=source)
+    tables = "table" in (settings.critic.kind, settings.actor.kind)
+    if tables and not isinstance(space, spaces.Discrete):
+        raise UserError(f"{name_of(env)} has Box observations, and a table needs Discrete ones. Use `dense` networks.")
+    if settings.byte_observations and space.dtype != np.uint8:
+        raise UserError(f"{name_of(env)}'s observations are not bytes. Leave `byte_observations` out.")
+    return settings
+
+
+def _is_picture(space: gymnasium.Space[Any]) -> bool:
+    shape = space.shape or ()
+    return space.dtype == np.uint8 and len(shape) == 3 and min(shape[:2]) >= SMALLEST_PICTURE_PX
 
 
 def _scaling(space: spaces.Box) -> dict[str, list[float]]:

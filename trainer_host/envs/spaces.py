@@ -1,6 +1,10 @@
 """Between a Gymnasium task's spaces and a learner's arrays."""
 
+import importlib
 import math
+import os
+import sys
+from contextlib import redirect_stdout
 from typing import Any, Self
 
 import gymnasium
@@ -17,11 +21,27 @@ MAX_ACTIONS = 1024
 
 def make_env(env_id: str, **options: Any) -> gymnasium.Env[Any, Any]:
     try:
-        return gymnasium.make(env_id, **options)
+        if env_id.startswith("MiniWorld-"):
+            _load_miniworld()
+        with redirect_stdout(sys.stderr):  # Some print as they start, which would spoil `--json`.
+            return gymnasium.make(env_id, **options)
     except gymnasium.error.UnregisteredEnv as error:
         raise UserError(f"There is no task `{env_id}`. {error} `gymnasium.pprint_registry()` lists them.") from None
     except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
         raise UserError(f"The task `{env_id}` cannot be made: {error}") from None
+
+
+def _load_miniworld() -> None:
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        os.environ.setdefault("PYGLET_HEADLESS", "1")
+    try:
+        importlib.import_module("miniworld")
+    except ImportError as error:
+        raise ImportError(f"{error}. It needs the `miniworld` extra, and OpenGL with GLU and EGL.") from None
+
+
+def name_of(env: gymnasium.Env[Any, Any]) -> str:
+    return env.unwrapped.spec.id if env.unwrapped.spec else type(env.unwrapped).__name__
 
 
 class Coding(Record):
@@ -34,7 +54,7 @@ class Coding(Record):
     def of(cls, env: gymnasium.Env[Any, Any]) -> Self:
         if not isinstance(env, gymnasium.Env):
             raise UserError(f"`env` is a {type(env).__name__}. Give one Gymnasium environment, or its id.")
-        name = env.spec.id if env.spec else type(env.unwrapped).__name__
+        name = name_of(env)
         seen, done = env.observation_space, env.action_space
         if not isinstance(done, spaces.Discrete):
             raise UserError(f"{name} has {type(done).__name__} actions. Choose a task with Discrete actions.")

@@ -8,7 +8,7 @@ import functools
 import json
 import logging
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -23,6 +23,7 @@ from trainer_host.learning.replay import Batch, Replay
 from trainer_host.learning.settings import Settings
 
 ADVICE_EPSILON = 1e-6
+LEAST_TABLE_LOGIT = -25.0  # Any lower, and the actions that a mask leaves could all round to nothing.
 DIVERGED_RATIO = 100  # times the largest value that the rewards seen could add up to
 
 Critic = tuple[Fit, Fit]  # Qᴬ and Qᴮ
@@ -52,6 +53,8 @@ def actor_targets(policy: jax.Array, q: jax.Array, batch: Batch, settings: Setti
     """Equation 3.2: (1 - λ) π(s) + λ Γ(Q(s))."""
     q = q + batch.bonuses[:, 0]
     goal = greedy(q, batch.masks)
+    if settings.temperature:  # Equation 3.5: the Actor-Mimic's softmax in place of Γ.
+        goal = jax.nn.softmax(q / settings.temperature, where=batch.masks)
     if settings.advice == "correction":  # Equation 5.3: Γ(Q(s)) (π(s) · advice) / (advice + ε).
         goal *= (policy * batch.advice).sum(axis=1, keepdims=True) / (batch.advice + ADVICE_EPSILON)
     return (1 - settings.actor_rate) * policy + settings.actor_rate * goal
@@ -72,21 +75,28 @@ class Job:
 
     def _finish(self, critic: Critic, q: jax.Array, actor: Fit, batch: Batch) -> tuple[Critic, Fit, jax.Array]:
         """Also gives the largest Q-value met, which is not finite if any weight is not."""
-        actor = self._train_actor(actor, q, batch)
+        if self.settings.acting == "actor":
+            actor = self._train_actor(actor, q, batch)
         return critic, actor, jnp.abs(q).max() + 0 * sum(fit.weights.sum() for fit in (*critic, actor))
 
     def _train_critic(self, critic: Critic, batch: Batch) -> tuple[Critic, jax.Array]:
-        model = self.critic
+        model, settings = self.critic, self.settings
         here, there = model.features(batch.observations), model.features(batch.next_observations)
 
         def iterate(_: int, state: tuple[Critic, jax.Array]) -> tuple[Critic, jax.Array]:
             (b, a), _q = state  # The swap.
-            next_a, next_b = model.outputs(a.weights, there), model.outputs(b.weights, there)
-            targets = critic_targets(model.outputs(a.weights, here), next_a, next_b, batch, self.settings)
+            if settings.target_steps:  # No swap, as in DQN: Qᴮ only follows.
+                a, b = b, a
+                is_due = a.steps % settings.target_steps < settings.critic.gradient_steps
+                b = b._replace(weights=jnp.where(is_due, a.weights, b.weights))
+            q, next_a, next_b = (model.outputs(fit.weights, at) for fit, at in ((a, here), (a, there), (b, there)))
+            targets = critic_targets(q, next_a, next_b, batch, settings)
+            if settings.critic.kind == "table":
+                return (model.move(a, here, targets - q), b), targets
             return (model.fit(a, here, optax.squared_error, targets), b), targets
 
-        critic, q = jax.lax.fori_loop(0, self.settings.iterations, iterate, (critic, jnp.zeros_like(batch.advice)))
-        return critic, q if self.settings.pursue == "targets" else model.outputs(critic[0].weights, here)
+        critic, q = jax.lax.fori_loop(0, settings.iterations, iterate, (critic, jnp.zeros_like(batch.advice)))
+        return critic, q if settings.pursue == "targets" else model.outputs(critic[0].weights, here)
 
     def _train_actor(self, actor: Fit, q: jax.Array, batch: Batch) -> Fit:
         model, settings = self.actor, self.settings
@@ -100,8 +110,15 @@ class Job:
                 return (jax.nn.softmax(logits + offsets) - targets) ** 2
             return -targets * jax.nn.log_softmax(logits + offsets)
 
-        policy = jax.nn.softmax(model.outputs(actor.weights, here) + offsets)
-        return model.fit(actor, here, losses, offsets, actor_targets(policy, q, batch, settings))
+        logits = model.outputs(actor.weights, here) + offsets
+        targets = actor_targets(jax.nn.softmax(logits), q, batch, settings)
+        if settings.actor.kind != "table":
+            return model.fit(actor, here, losses, offsets, targets)
+        changes = jnp.log(targets / targets.sum(axis=1, keepdims=True) + 1e-30) - jax.nn.log_softmax(logits)
+        actor = model.move(actor, here, jnp.where(batch.masks, changes, 0))
+        return actor._replace(
+            weights=jax.nn.log_softmax(actor.weights.reshape(-1, model.actions)).clip(LEAST_TABLE_LOGIT).ravel()
+        )
 
 
 @functools.lru_cache(maxsize=8)
@@ -145,7 +162,11 @@ class BDPILearner:
     def actor(self) -> NetworkActor | None:
         if not self._version:
             return None
-        return NetworkActor(self._job.actor, self._actor.weights, self._settings.sharpness, self._version)
+        if self._settings.acting == "actor":
+            return NetworkActor(self._job.actor, self._actor.weights, self._settings.sharpness, self._version)
+        critic, _ = self._critics[np.random.default_rng(self._version).integers(len(self._critics))]
+        takes_over: Literal["step", "episode"] = "step" if self._settings.acting == "critic" else "episode"
+        return NetworkActor(self._job.critic, critic.weights, None, self._version, takes_over)
 
     def save(self) -> Arrays:
         fits = [fit for critic in self._critics for fit in critic]

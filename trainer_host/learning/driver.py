@@ -13,19 +13,28 @@ import safetensors.numpy
 from pi_app.errors import UserError
 from pi_app.files import write_whole
 from pi_app.records import Record
-from trainer_host.learning.interface import Actor, Episode, Learner
+from trainer_host.learning.interface import Actor, Episode, Learner, Search
 from trainer_host.learning.settings import Settings
 
 FORMAT = "1"
+SEARCHES = {
+    "cma": "trainer_host.search.episodic:CMASearch",
+    "reward-weighted": "trainer_host.search.episodic:RewardWeightedSearch",
+    "finite-difference": "trainer_host.search.episodic:FiniteDifferenceSearch",
+    "gp-model": "trainer_host.search.model_based:ModelBasedSearch",
+}
 LEARNERS = {
     "bdpi": "trainer_host.learning.bdpi:BDPILearner",
     "parallel-bdpi": "trainer_host.learning.parallel:ParallelBDPILearner",
+    **SEARCHES,
 }
 
 
-def check_learner(name: str) -> None:
+def check_learner(name: str, has_start: bool = False) -> None:
     if name not in LEARNERS:
         raise UserError(f"There is no learner `{name}`. Use one of: {', '.join(LEARNERS)}.")
+    if has_start and name not in SEARCHES.keys() - {"gp-model"}:
+        raise UserError(f"`{name}` cannot start from an actor. Leave `start_from` out, or use a search such as `cma`.")
 
 
 def make_learner(name: str, settings: Settings, observation_shape: tuple[int, ...], actions: int, seed: int) -> Learner:
@@ -78,6 +87,14 @@ class Driver:
 
     def actor(self) -> Actor | None:
         return self.learner.actor()
+
+    def best(self) -> Actor | None:
+        return self.learner.best() if isinstance(self.learner, Search) else self.learner.actor()
+
+    def start_from(self, actor: bytes) -> None:
+        check_learner(self.recipe.learner, has_start=True)
+        assert isinstance(self.learner, Search)
+        self.learner.start_from(actor)
 
     def save(self, path: Path, extra: dict[str, str] | None = None) -> None:
         arrays = {f"learner.{name}": value for name, value in self.learner.save().items()}

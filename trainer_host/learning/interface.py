@@ -1,7 +1,7 @@
 """What every learner is given and gives back. A learner has no clock, thread, socket or environment."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ class Episode:
     discounts: Float32s  # T: 0 where the task truly ended, and 1 elsewhere, time limits and stops included
     usable: NDArray[np.bool_]  # T: the others are never learned from, and no return spans them
     finished: bool = False
-    actor_version: int | None = None  # the one actor that drove all of it, if one did
+    actor_version: int | None = None  # the one actor that drove all of it, if one did and it was not cut short
     imagined: bool = False  # Its steps were never taken: they can raise a value, and never lower one.
 
 
@@ -47,6 +47,11 @@ class Actor(Protocol):
         ...
 
 
+def scenario_of(actor: Actor | None) -> int | None:
+    """Actors that name the same scenario ask a simulator for common random numbers."""
+    return getattr(actor, "scenario", None)
+
+
 class Learner(Protocol):
     def observe(self, episode: Episode) -> None:
         """Take an episode in, and again whenever it grows or is amended."""
@@ -65,3 +70,16 @@ class Learner(Protocol):
         ...
 
     def load(self, state: Arrays) -> None: ...
+
+
+@runtime_checkable
+class Search(Protocol):
+    """A learner whose `actor` is only the next to be tried."""
+
+    def best(self) -> Actor | None:
+        """The one to keep, export and deploy."""
+        ...
+
+    def start_from(self, actor: bytes) -> None:
+        """Before it has observed anything: begin by acting as this ONNX actor does."""
+        ...

@@ -11,6 +11,7 @@ import optax
 from trainer_host.learning.interface import Float32s
 from trainer_host.learning.networks import make_network
 from trainer_host.learning.settings import NetworkSettings
+from trainer_host.learning.table import Table
 
 TILE_ROWS = 512
 
@@ -55,6 +56,12 @@ class Model:
 
     def outputs(self, weights: jax.Array, features: list[Any]) -> jax.Array:
         return jnp.concatenate([self.network.apply(self.named(weights), tile) for tile in features])
+
+    def move(self, start: Fit, features: list[Any], changes: jax.Array) -> Fit:
+        """For a table, in place of `fit`: change its outputs by exactly this much."""
+        assert isinstance(self.network, Table)
+        weights = self.network.moved(start.weights, jnp.concatenate(features), changes)
+        return start._replace(weights=weights, steps=start.steps + self.settings.gradient_steps)
 
     def fit(self, start: Fit, features: list[Any], losses: Callable[..., jax.Array], *rows: jax.Array) -> Fit:
         """Descend the mean of `losses(outputs, *rows)`."""

@@ -18,6 +18,9 @@ from trainer_host.learning.settings import NetworkSettings
 # Each is called with its NetworkSettings, the shape of one observation and the number of actions.
 KINDS = {
     "dense": "trainer_host.learning.networks:Dense",
+    "table": "trainer_host.learning.table:Table",
+    "convolutional": "trainer_host.learning.convolutional:Convolutional",
+    "shared": "trainer_host.learning.shared:Shared",
     "places": "trainer_host.learning.places:Places",
     "arrows": "trainer_host.learning.places:Arrows",
 }
@@ -43,7 +46,7 @@ def make_network(settings: NetworkSettings, observation_shape: tuple[int, ...], 
 
 
 class Dense:
-    """Fully connected layers. With none hidden, over one-hot observations, it is a table."""
+    """Fully connected layers."""
 
     def __init__(self, settings: NetworkSettings, observation_shape: tuple[int, ...], actions: int) -> None:
         self._settings = settings

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, compose, helper, load_model_from_string, numpy_helper
 
 INPUT = "observation"
 OUTPUT = "probabilities"
@@ -30,6 +30,16 @@ class Graph:
         output = f"value{len(self._nodes)}"
         self._nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
+
+    def reshape(self, value: str, *shape: int) -> str:
+        return self.node("Reshape", value, self.constant(shape, np.int64))
+
+    def adopt(self, actor: bytes) -> str:
+        """Add an actor that `model` wrote, and name its logits."""
+        own = compose.add_prefix_graph(load_model_from_string(actor).graph, "adopted.", rename_inputs=False)
+        self._nodes += own.node[:-1]
+        self._constants += own.initializer
+        return str(own.node[-1].input[0])
 
     def model(self, logits: str, observation_shape: tuple[int, ...], actions: int, metadata: dict[str, str]) -> bytes:
         graph = helper.make_graph(

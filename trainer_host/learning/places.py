@@ -65,20 +65,18 @@ class Field:
         return jnp.matmul(by_channel, (grids @ x) * jnp.tile(y, (self.channels, 1)))
 
     def onnx_aims_m(self, graph: Graph, observations: str) -> str:
-        return _reshape(graph, graph.node("MatMul", observations, self._to_aims_m), -1, self._actions, 2)
+        return graph.reshape(graph.node("MatMul", observations, self._to_aims_m), -1, self._actions, 2)
 
     def onnx_read(self, graph: Graph, weights: Mapping[str, Float32s], places_m: str) -> str:
         """`bumps` and `read`: places by channels by 1."""
         node = graph.node
-        offsets = node("Sub", node("Div", _reshape(graph, places_m, -1, 2, 1), CELL_M), INDEX)
+        offsets = node("Sub", node("Div", graph.reshape(places_m, -1, 2, 1), CELL_M), INDEX)
         offsets = node("Sub", offsets, node("Mul", node("Round", node("Div", offsets, CELLS)), CELLS))
         slopes = node("Relu", node("Sub", 1, node("Div", node("Mul", offsets, offsets), BUMP_CELLS**2)))
         heights = node("Div", node("Pow", slopes, 3), BUMP_AREA)
         x, y = (node("Gather", heights, graph.constant(axis, np.int64), axis=1) for axis in (0, 1))
         rows = node("MatMul", x, (weights["grids"] * SAME_GRID).reshape(-1, len(INDEX)).T)
-        return node(
-            "MatMul", _reshape(graph, rows, -1, self.channels, len(INDEX)), _reshape(graph, y, -1, len(INDEX), 1)
-        )
+        return node("MatMul", graph.reshape(rows, -1, self.channels, len(INDEX)), graph.reshape(y, -1, len(INDEX), 1))
 
 
 class Places(Field):
@@ -93,7 +91,7 @@ class Places(Field):
         return self.read(weights, features).reshape(-1, self._actions)
 
     def onnx(self, graph: Graph, weights: Mapping[str, Float32s], observations: str) -> str:
-        return _reshape(graph, self.onnx_read(graph, weights, self.onnx_aims_m(graph, observations)), -1, self._actions)
+        return graph.reshape(self.onnx_read(graph, weights, self.onnx_aims_m(graph, observations)), -1, self._actions)
 
 
 class Arrows(Field):
@@ -116,8 +114,4 @@ class Arrows(Field):
         offsets = graph.node("Mul", graph.node("Sub", aims_m, centre_m), ARROW_PER_M)
         logits = graph.node("MatMul", offsets, self.onnx_read(graph, weights, centre_m))
         bounded = graph.node("Mul", graph.node("Tanh", graph.node("Div", logits, MOST_LOGIT)), MOST_LOGIT)
-        return _reshape(graph, bounded, -1, self._actions)
-
-
-def _reshape(graph: Graph, value: str, *shape: int) -> str:
-    return graph.node("Reshape", value, graph.constant(shape, np.int64))
+        return graph.reshape(bounded, -1, self._actions)

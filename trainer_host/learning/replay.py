@@ -34,15 +34,16 @@ class Replay:
             return np.zeros((settings.capacity, *shape), dtype)  # Pages cost nothing until they are written.
 
         self._settings = settings
+        kept_as = np.uint8 if settings.byte_observations else np.float32
         self._rows = Batch(
-            observations=column(np.float32, *observation_shape),
+            observations=column(kept_as, *observation_shape),
             advice=column(np.float32, actions),
             masks=column(bool, actions),
             actions=column(np.int32),
             imagined=column(bool),
             rewards=column(np.float32),
             discounts=column(np.float32),
-            next_observations=column(np.float32, *observation_shape),
+            next_observations=column(kept_as, *observation_shape),
             next_masks=column(bool, actions),
             bonuses=column(np.float32, 2, actions),
         )
@@ -59,14 +60,16 @@ class Replay:
     def observe(self, episode: Episode) -> None:
         steps, capacity = len(episode.actions), self._settings.capacity
         serials = self._serials.get(episode.number, np.zeros(0, np.int64))
+        if (recent := self._settings.recent_episodes) and not len(serials):
+            old = self._serials.get(episode.number - recent, serials)
+            self._withdraw(old[old >= self._written - capacity] % capacity)
         if (added := steps - len(serials)) > 0:
             serials = np.concatenate([serials, np.arange(self._written, self._written + added)])
             self._serials[episode.number] = serials
             self._written += added
         first = max(self._first_change(episode), int(serials.searchsorted(self._written - capacity)))
         slots = serials[first:] % capacity
-        self._count(slots, -1)
-        self._usable[slots] = False
+        self._withdraw(slots)
         if first < steps:
             slots = slots[: steps - first]
             rows, usable = self._transitions(episode, first)
@@ -89,6 +92,10 @@ class Replay:
     def _reward_scale(self) -> float:
         unit = self._largest_return if self._settings.normalise_rewards else 1
         return self._settings.reward_scale / (unit or 1)
+
+    def _withdraw(self, slots: NDArray[np.int64]) -> None:
+        self._count(slots, -1)
+        self._usable[slots] = False
 
     def _count(self, slots: NDArray[np.int64], change: int) -> None:
         slots = slots[self._usable[slots]]
@@ -138,7 +145,7 @@ class Replay:
             next_observations=observations[ends],
             next_masks=masks[ends],
             bonuses=0,  # They change with every try, so `sample` fills them in.
-        ), usable
+        ), usable & (first + np.arange(steps) < (settings.first_steps or np.inf))
 
     def sample(self, rng: np.random.Generator) -> Batch:
         """With replacement, so that a batch always has the same shape."""
@@ -176,8 +183,7 @@ class Replay:
         }
 
     def load(self, state: dict[str, NDArray[Any]]) -> None:
-        self._count(np.flatnonzero(self._usable), -1)
-        self._usable[:] = False
+        self._withdraw(np.flatnonzero(self._usable))
         for name, column in {**self._rows._asdict(), "usable": self._usable}.items():
             column[: len(state[name])] = state[name]
         numbers, lengths = state["episodes"].T

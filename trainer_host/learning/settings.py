@@ -1,5 +1,6 @@
 """The learner's settings, and the presets. Nothing here needs JAX."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -10,6 +11,10 @@ from pi_app.errors import UserError
 from pi_app.files import validate
 from pi_app.records import Fraction, Record
 
+SEARCH_SHARPNESS = 20.0  # A candidate that is all but greedy has a less noisy return.
+SMALLEST_PICTURE_PX = 12
+MOST_MODELLED_INPUTS, MOST_MODELLED_ACTIONS = 10, 6
+
 Rate = Annotated[float, Meta(gt=0, le=1)]
 Repeats = Annotated[int, Meta(ge=1, le=1000)]
 Steps = Annotated[int, Meta(ge=1, le=10_000_000)]
@@ -18,7 +23,7 @@ Steps = Annotated[int, Meta(ge=1, le=10_000_000)]
 class NetworkSettings(Record):
     """One network, and how it is fitted to its targets."""
 
-    kind: Literal["dense", "places", "arrows"] = "dense"
+    kind: Literal["dense", "table", "convolutional", "places", "arrows", "shared"] = "dense"
     hidden: Annotated[tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(max_length=8)] = (64,)
     activation: Literal["tanh", "relu"] = "tanh"
     input_centre: float | tuple[float, ...] = 0.0  # the network sees input_scale * (observation - input_centre)
@@ -29,13 +34,28 @@ class NetworkSettings(Record):
     gradient_steps: Repeats = 5  # towards each set of targets
 
 
+class SearchSettings(Record):
+    """For the learners that search over whole episodes. Their candidates are networks like `actor`."""
+
+    population: Annotated[int, Meta(ge=4, le=1000, multiple_of=2)] = 8  # candidates in a generation
+    spread: Annotated[float, Meta(gt=0, le=100)] = 0.5  # of their weights, at first
+    selectivity: Annotated[float, Meta(ge=0, le=100)] = (
+        10.0  # reward-weighted: the best outweighs the worst by e to this
+    )
+    stride: Annotated[float, Meta(gt=0, le=100)] = 0.7  # finite-difference: a step's length, in spreads
+    horizon: Repeats = 120  # gp-model: the steps of a rollout
+
+
 class Settings(Record):
     critic: NetworkSettings = NetworkSettings()
     actor: NetworkSettings = NetworkSettings(learning_rate=3e-4)
+    search: SearchSettings = SearchSettings()
     critics: Annotated[int, Meta(ge=1, le=256)] = 16
     updates_per_step: Annotated[float, Meta(ge=0, le=1000)] = 1.0  # an update is one job: one critic, then the actor
     start_steps: Steps = 600  # usable steps to gather before the first job
     capacity: Steps = 200_000
+    recent_episodes: Steps | None = None  # Only these latest are replayed.
+    first_steps: Steps | None = None  # and of each, only these
     batch: Annotated[int, Meta(ge=1, le=65_536)] = 256
     iterations: Repeats = 2  # Nt
     critic_rate: Rate = 0.3  # α
@@ -48,12 +68,18 @@ class Settings(Record):
     balance: Fraction = 0.0  # 0 replays every step as often, and 1 every action in every cell
     cell: Annotated[float, Meta(ge=0.001, le=1000)] = 0.2  # states this close, once scaled, count as one
     novelty_fade: Fraction = 0.7  # what is left of `novelty` after each positive reward
+    plans_novelty: bool = True  # If not, the bonus sways only the choice at hand, and is at most `novelty`.
     pessimism: Fraction = 1.0  # 1 takes the lower of Qᴬ and Qᴮ as the next state's value, and 0 takes Qᴮ
     bootstrap_time_limits: bool = True
     pursue: Literal["targets", "fitted"] = "targets"  # whose greedy policy: equation 3.1's values, or the network's
     advice: Literal["mixture", "correction", "acting only"] = "mixture"  # equation 5.2, 5.3, or neither
     actor_loss: Literal["squared", "cross-entropy"] = "squared"
     sharpness: Annotated[float, Meta(ge=0.1, le=20)] = 2.0  # the exported actor's probabilities take this power
+    acting: Literal["actor", "critic", "critic for an episode"] = "actor"  # The last two train no actor.
+    temperature: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # above 0, the actor pursues softmax(Q / temperature)
+    target_steps: Annotated[int, Meta(ge=0, le=1_000_000)] = 0  # above 0, Qᴮ is a copy of Qᴬ, renewed this often
+    off_policy_noise: Fraction = 0.0  # the share of actions drawn at random
+    byte_observations: bool = False  # keep them as whole numbers from 0 to 255
 
     def __post_init__(self) -> None:
         if self.start_steps > self.capacity:
@@ -61,6 +87,7 @@ class Settings(Record):
 
 
 _THESIS_NETWORK = NetworkSettings(hidden=(512,), activation="relu", learning_rate=1e-4, gradient_steps=20)
+_TABLE = NetworkSettings(kind="table", hidden=(), gradient_steps=1)
 
 PRESETS = {
     "fast": Settings(),
@@ -78,6 +105,23 @@ PRESETS = {
         advice="correction",
         sharpness=1.0,
     ),
+    "tabular": Settings(
+        critic=_TABLE,
+        actor=_TABLE,
+        updates_per_step=16,
+        start_steps=1,
+        capacity=1000,
+        batch=32,
+        iterations=4,
+        critic_rate=0.1,
+        actor_rate=0.01,
+        discount=0.99,
+        return_steps=1,
+        pessimism=0.0,
+        pursue="fitted",
+        sharpness=1.0,
+        target_steps=1,
+    ),
 }
 
 
@@ -86,6 +130,14 @@ def preset_settings(name: str, *overrides: Mapping[str, Any], source: str = "lea
     if name not in PRESETS:
         raise UserError(f"There is no preset `{name}`. Use one of: {', '.join(PRESETS)}.")
     return validate(merge(msgspec.to_builtins(PRESETS[name]), *overrides), Settings, source)
+
+
+def check_low_dimensional(observation_shape: tuple[int, ...], actions: int, task: str = "This task") -> None:
+    if math.prod(observation_shape) > MOST_MODELLED_INPUTS or actions > MOST_MODELLED_ACTIONS:
+        raise UserError(
+            f"{task} has {math.prod(observation_shape):,} inputs and {actions} actions, and `gp-model` takes at most"
+            f" {MOST_MODELLED_INPUTS} and {MOST_MODELLED_ACTIONS}. Use `bdpi` or `cma`."
+        )
 
 
 def merge(*tables: Mapping[str, Any]) -> dict[str, Any]:

@@ -29,7 +29,7 @@ from pi_app.link.messages import (
 )
 from pi_app.link.shelf import blob_of
 from pi_app.records import DEFAULT_ROUTE, Command, Step
-from trainer_host.presets import Plan
+from trainer_host.presets import Plan, Table
 from trainer_host.server import deployment
 from trainer_host.server.deployment import Standing, read_model
 from trainer_host.server.gate import Gate, Session
@@ -113,7 +113,11 @@ class Hub:
             return f"The route {report.status.route!r} is not from this folder. Choose another."
         if report.status.deployed:
             return "This route is deployed, so the chair keeps its actor."
-        if view.actor is None and (missing := view.plan.settings.start_steps - view.steps) > 0:
+        if (
+            view.actor is None
+            and not view.plan.task.options
+            and (missing := view.plan.settings.start_steps - view.steps) > 0
+        ):
             return f"Exploring by the advice alone. Learning starts in {missing} steps."
         if self.behind_steps > 30:
             return f"Learning, {self.behind_steps} steps behind."
@@ -139,12 +143,14 @@ class Hub:
             raise UserError(f"This folder has no route {name!r}. Create it first.")
         return self.routes[name]
 
-    async def add_route(self, name: str, episode_steps: int, advised_by: str | None) -> None:
+    async def add_route(self, name: str, task: Table, advised_by: str | None, learner: str | None = None) -> None:
         advisor = None
         if advised_by is not None:
-            self.view_of(advised_by)
+            advising = self.view_of(advised_by).plan.task
+            if advising.options or advising.roams != (task.get("reward", advising.reward) != "operator"):
+                raise UserError(f"{advised_by!r} is another kind of task, so it cannot advise this one. Choose none.")
             _, advisor = await self.on_disk(deployment.trusted_actor, self.workspace.routes[advised_by].store)
-        await self.on_disk(self.workspace.add_route, name, {"episode_steps": episode_steps}, advisor)
+        await self.on_disk(self.workspace.add_route, name, task, advisor, learner)
         self.routes[name] = await self.on_disk(self._read_route, name)
         self.revision += 1
         self.offer(name)

@@ -23,6 +23,8 @@ def open_hub(folder: Path, config: TrainerConfig) -> Iterator[Hub]:
         closing(Workspace(folder, config.request)) as workspace,
         closing(Gate(Keyring(config.link.keys_dir), config.link.address, config.link.port)) as gate,
     ):
+        for name, request in config.routes.items():
+            workspace.settle_route(name, request)
         yield Hub(workspace, gate)
 
 

@@ -1,27 +1,24 @@
 """Simulated episodes with no learner: fixed drivers to compare with, and a deployed route on its own."""
 
+from collections import defaultdict
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from pi_app.control.actor import OnnxActor, digest_of
 from pi_app.control.controller import Limits
 from pi_app.control.pilot import Choice, Decision, decide
 from pi_app.control.routes import Route
-from pi_app.records import EpisodeKind, Setup
+from pi_app.records import DEFAULT_ROUTE, EpisodeKind, Setup
 from trainer_host.presets import find_preset, make_plan
-from trainer_host.sim.lockstep import SimRun
+from trainer_host.sim.lockstep import SimRun, deployed_route
 from trainer_host.sim.operator import Manner
 from trainer_host.sim.rig import Rig
 from trainer_host.sim.simulation import Simulation
 from trainer_host.sim.trials import FORWARD
 from trainer_host.sim.world import load_world
-from trainer_host.store.run import RunStore
 from trainer_host.store.story import Result, Story
-from trainer_host.training.arrival import deployable
 
 UNTAUGHT_EPISODE = 1_000_000  # Starts and batteries are drawn by the episode's number, and no run gets this far.
 
@@ -40,10 +37,7 @@ def drive_alone(run: SimRun, driver: Literal["advice", "forward", "expert"], epi
 
 def drive_deployed(run: SimRun, folder: Path, episodes: int) -> list[Result]:
     """The best actor of the run in `folder`, with nobody pressing anything."""
-    with closing(RunStore.for_reading(folder)) as store:
-        model = deployable(store, store.best_path.read_bytes())
-    actor, rng = OnnxActor(model, digest_of(model)), np.random.default_rng(run.seed)
-    route = Route(actor.card.task, actor, deployed=True)
+    route, rng = deployed_route(DEFAULT_ROUTE, folder), np.random.default_rng(run.seed)
     return _drive(run, route, "deployed", lambda decision: decide(decision, rng), episodes)
 
 
@@ -55,13 +49,11 @@ def _drive(
         rig, route.task, Limits(find_preset(run.preset).rule), Manner(kind=kind), run.seed, UNTAUGHT_EPISODE
     )
     simulation.routes.put(route)
-    results = []
-    for number in range(1, episodes + 1):
-        while decision := simulation.run():
+    stories: defaultdict[int, Story] = defaultdict(lambda: Story(len(stories) + 1))
+    while sum(story.closed for story in stories.values()) < episodes:
+        if decision := simulation.run():
             simulation.act(choose(decision))
-        story = Story(number)
         for entry in simulation.entries:
-            story.add(entry.seq, entry.fact)
+            stories[entry.episode].add(entry.seq, entry.fact)
         simulation.entries.clear()
-        results.append(story.result())
-    return results
+    return [story.result() for story in stories.values() if story.closed]

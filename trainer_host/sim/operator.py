@@ -8,7 +8,18 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from pi_app.records import LATE_PRESS_S, Action, Command, EpisodeKind, Fraction, Record, Status, Verb, Witness
+from pi_app.records import (
+    LATE_PRESS_S,
+    LONGEST_ROAM_S,
+    Action,
+    Command,
+    EpisodeKind,
+    Fraction,
+    Record,
+    Status,
+    Verb,
+    Witness,
+)
 from pi_app.vision.sight import Image
 from trainer_host.sim.expert import Expert
 from trainer_host.sim.rig import FRAME_S, Rig
@@ -24,6 +35,7 @@ class Manner(Record):
     missed_presses: Fraction = 0.0
     wrong_presses: Fraction = 0.0
     kind: EpisodeKind = "training"
+    follows_on: bool = True  # where the chair rewards itself; otherwise it is put back after each episode
 
 
 class ScriptedOperator:
@@ -41,11 +53,22 @@ class ScriptedOperator:
         self.zone = self._action = 0
         self._started_s = self._placed_s = self._chosen_s = 0.0
         self._ended_s: float | None = None
+        self._scenario: int | None = None
+        self._told = (0, 0.0)  # the chair's contacts and metres, as of the last episode
         self._running = self._witnessed = self._world_told = False
         rig.put_back(episodes)
 
+    def stage(self, scenario: int | None) -> None:
+        """Episodes of one scenario begin alike, and meet the same luck."""
+        is_new, self._scenario = scenario != self._scenario, scenario
+        if is_new and not self._running and self._ended_s is None:
+            self._put_back()
+
     def show(self, status: Status, image: Image | None) -> None:
-        self._status = status
+        before, self._status = self._status, status
+        if self._running and before and status.kind and status.step < before.step:  # The next episode has followed on.
+            self._tell(status.stamp_s)
+            self._running = False
         if status.kind and not self._running:
             self.episodes += 1
             self._running, self._witnessed, self._ended_s, self._started_s = True, False, None, status.stamp_s
@@ -81,7 +104,8 @@ class ScriptedOperator:
             said.append(say("here"))
         elif self._ended_s is None and now_s - self._placed_s > 2.5 * FRAME_S:
             kind = "demonstration" if self.episodes < self._manner.demos else self._manner.kind
-            said.append(say("clear") if status.fault else say("start", kind=kind))
+            for_s = LONGEST_ROAM_S if self._manner.follows_on and kind != "demonstration" else None
+            said.append(say("clear") if status.fault else say("start", kind=kind, for_s=for_s))
         return said
 
     @cached_property
@@ -92,10 +116,10 @@ class ScriptedOperator:
         x, y, _ = self._rig.chair.pose
         if self._rig.frames % FRAMES_PER_STEP == 0:
             self.path_m.append((round(x, 2), round(y, 2)))
-        zone = self._rig.world.zone(x, y)
+        zone = self._rig.world.zone(x, y, self.zone)
         if zone == self.zone:
             return
-        is_watched = self._manner.kind != "deployed"
+        is_watched = self._manner.kind != "deployed" and not (self._status and self._status.reward != "operator")
         for _ in range(abs(zone - self.zone) * is_watched):
             due_s, slip = now_s + self._rng.uniform(*LATE_S), self._rng.random()
             if slip >= self._manner.missed_presses:
@@ -108,14 +132,22 @@ class ScriptedOperator:
     def _wind_up(self, since_end_s: float) -> None:
         rig = self._rig
         if since_end_s >= SETTLED_S and not self._witnessed and self._ended_s is not None:
-            world = "" if self._world_told else msgspec.json.encode(rig.world).decode()
-            self._witnessed = self._world_told = True
             if self._manner.kind == "deployed":  # What counts is where it came to rest.
-                self.zone = rig.world.zone(*rig.chair.pose[:2])
-            if rig.chair.locks:
-                raise RuntimeError("The stick jumped, and the chair's fail-safe locked it.")
-            chair_s = round(self._ended_s - self._started_s, 3)
-            self.on_witness(Witness(rig.now_s, world, self.zone, rig.chair.contacts, chair_s, tuple(self.path_m)))
+                self.zone = rig.world.zone(*rig.chair.pose[:2], self.zone)
+            self._tell(self._ended_s)
         if since_end_s > LATE_PRESS_S + FRAME_S:
-            rig.put_back(self.episodes)
-            self._ended_s, self._placed_s = None, rig.now_s
+            self._put_back()
+
+    def _tell(self, ended_s: float) -> None:
+        rig, chair = self._rig, self._rig.chair
+        if chair.locks:
+            raise RuntimeError("The stick jumped, and the chair's fail-safe locked it.")
+        world = "" if self._world_told else msgspec.json.encode(rig.world).decode()
+        self._witnessed = self._world_told = True
+        contacts, driven_m = chair.contacts - self._told[0], round(chair.driven_m - self._told[1], 3)
+        self._told, chair_s = (chair.contacts, chair.driven_m), round(ended_s - self._started_s, 3)
+        self.on_witness(Witness(rig.now_s, world, self.zone, contacts, chair_s, tuple(self.path_m), driven_m))
+
+    def _put_back(self) -> None:
+        self._rig.put_back(self.episodes if self._scenario is None else self._scenario)
+        self._ended_s, self._placed_s, self._told = None, self._rig.now_s, (0, 0.0)

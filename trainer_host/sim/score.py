@@ -20,7 +20,9 @@ class Verdict(NamedTuple):
 
 def true_return(result: Result) -> float:
     """As a faultless operator would have given it, so that wrong presses neither help nor hinder the score."""
-    return result.total if result.zones is None else PRESS_REWARD * result.zones + result.backup
+    if result.zones is None or result.earned is not None:
+        return result.total
+    return PRESS_REWARD * result.zones + result.backup
 
 
 def minutes_spent(results: Sequence[Result]) -> tuple[float, float]:
@@ -31,7 +33,7 @@ def minutes_spent(results: Sequence[Result]) -> tuple[float, float]:
 
 def judge(results: Sequence[Result], zones: int = 5, steps: int | None = None) -> Verdict:
     """`steps` is how far the run went, if that is past its last finished episode."""
-    own, best = driven_alone(results), PRESS_REWARD * zones
+    own, best = [result for result in driven_alone(results) if result.earned is None], PRESS_REWARD * zones
     for end in range(WINDOW, len(own) + 1):
         if fmean(map(true_return, own[end - WINDOW : end])) >= LEARNED_SHARE * best:
             learned_at = own[end - 1].steps

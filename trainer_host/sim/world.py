@@ -11,6 +11,7 @@ from pi_app.files import load_toml
 from pi_app.records import Record
 
 WORLDS = Path(__file__).parent / "worlds"
+BENCHMARK_WORLDS = ("office-a", "office-b", "office-c", "office-d", "flat", "doors")
 OBSTACLE_HEIGHT_M = 1.0
 
 Floor = Literal["carpet", "concrete", "wood", "tile"]
@@ -50,6 +51,7 @@ class World(Record):
     zones: Annotated[tuple[Box, ...], Meta(min_length=1, max_length=100)]
     start: StartRanges
     obstacles: Annotated[tuple[Box, ...], Meta(max_length=500)] = ()
+    in_order: bool = False  # The zones are an errand's stops: each counts once the one before has, and is never lost.
 
     def __post_init__(self) -> None:
         for key, boxes in ("zones", self.zones), ("obstacles", self.obstacles):
@@ -71,8 +73,10 @@ class World(Record):
             Box(width, -1, width + 1, depth + 1),
         )
 
-    def zone(self, x: float, y: float) -> int:
-        """The last zone listed that holds the point, counting from 1, or 0."""
+    def zone(self, x: float, y: float, before: int = 0) -> int:
+        """Counting from 1, or 0: the last zone listed that holds the point, or the stops made, given `before`."""
+        if self.in_order:
+            return before + any(not box.distance_m(x, y) for box in self.zones[before : before + 1])
         for number in range(len(self.zones), 0, -1):
             x0, y0, x1, y1 = self.zones[number - 1]
             if x0 <= x <= x1 and y0 <= y <= y1:

@@ -7,8 +7,10 @@ from pathlib import Path
 import filelock
 import msgspec
 
+from pi_app.control.actor import ActorRefused, OnnxActor, digest_of
 from pi_app.errors import UserError
-from pi_app.records import Record
+from pi_app.files import write_whole
+from pi_app.records import Record, Task
 from trainer_host.presets import Plan
 from trainer_host.store.run import RunStore
 
@@ -27,12 +29,12 @@ def locked(folder: Path, name: str = "trainer.lock", wait_s: float = 0) -> Itera
         lock.release()
 
 
-def _require_same(store: RunStore, stored: Record, asked: Record) -> None:
+def require_same(folder: Path, stored: Record, asked: Record) -> None:
     for field in asked.__struct_fields__:
         was, now = getattr(stored, field), getattr(asked, field)
         if was != now:
             shown = f"`{field}` = {was!r}, not {now!r}"
-            raise UserError(f"{store.folder} was started with {shown}. Use the same again, or choose another folder.")
+            raise UserError(f"{folder} was started with {shown}. Use the same again, or choose another folder.")
 
 
 def settle_scene(store: RunStore, scene: dict[str, object] | None) -> None:
@@ -43,17 +45,37 @@ def settle_scene(store: RunStore, scene: dict[str, object] | None) -> None:
     elif (stored is None) != (asked is None):
         holds = "a simulated chair's run" if stored else "a real chair's run"
         raise UserError(f"{store.folder} holds {holds}. Choose another folder.")
-    elif stored and (changed := [key for key in stored if stored[key] != asked[key]]):
+    elif stored and (changed := [key for key in stored if not _is_unchanged(stored[key], asked[key])]):
         raise UserError(
             f"{store.folder} was started with another `{changed[0]}`. Use the same again, or choose another folder."
         )
+
+
+def _is_unchanged(stored: object, asked: object) -> bool:
+    """A key that an earlier release did not have must be at its default, which is false."""
+    if isinstance(stored, dict) and isinstance(asked, dict):
+        return asked == dict.fromkeys(asked, False) | stored
+    return stored == asked
 
 
 def settle_plan(store: RunStore, asked: Plan) -> Plan:
     """A new run takes `asked`. An old one keeps its own, and refuses a different request."""
     stored = store.note("plan", Plan)
     if stored is None:
+        if asked.request.start_from:
+            write_whole(store.start_path, _start_actor(Path(asked.request.start_from), asked.task))
         store.set_note("plan", asked)
         return asked
-    _require_same(store, stored.request, asked.request)
+    require_same(store.folder, stored.request, asked.request)
     return stored
+
+
+def _start_actor(path: Path, task: Task) -> bytes:
+    """It must see and act as the task does. It may have been taught with another reward."""
+    model = path.read_bytes()
+    try:
+        actor = OnnxActor(model, digest_of(model))
+        actor.check_fit(msgspec.structs.replace(task, reward=actor.card.task.reward), actor.card.setup)
+    except ActorRefused as error:
+        raise UserError(f"A search cannot start from {path}: {error}. Give an actor for the same task.") from None
+    return model

@@ -71,6 +71,7 @@ class RunStore:
         self.actor_path = folder / "actor.onnx"
         self.best_path = folder / "best.onnx"
         self.advisor_path = folder / "advisor.onnx"
+        self.start_path = folder / "start.onnx"
         self._db = connection
 
     @classmethod

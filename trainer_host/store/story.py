@@ -3,7 +3,21 @@
 from typing import Any
 
 from pi_app.control.rewards import backup_reward, press_rewards
-from pi_app.records import AnyFact, Close, Discard, End, Ending, EpisodeKind, Press, Record, Start, Step, Undo, Witness
+from pi_app.records import (
+    AnyFact,
+    Close,
+    Discard,
+    End,
+    Ending,
+    EpisodeKind,
+    Leg,
+    Press,
+    Record,
+    Start,
+    Step,
+    Undo,
+    Witness,
+)
 from pi_app.vision.sight import Floats
 
 
@@ -20,13 +34,16 @@ class Result(Record):
     driven_s: float
     actor: int | None  # the version that drove last
     discarded: bool = False
-    zones: int | None = None  # these three are known only in the simulator
+    zones: int | None = None  # these four are known only in the simulator
     contacts: int | None = None
     chair_s: float | None = None
+    metres: float | None = None
+    earned: float | None = None  # a third part of the return, where the chair rewards itself
+    interventions: int | None = None  # the steps in which the backup policy stopped or steered the chair
 
     @property
     def total(self) -> float:
-        return round(self.presses + self.backup, 3)
+        return round(self.presses + self.backup + (self.earned or 0), 3)
 
     @property
     def counts(self) -> bool:
@@ -34,12 +51,12 @@ class Result(Record):
         return not self.discarded and self.ending != "interrupted"
 
     def as_json(self) -> dict[str, Any]:
-        line = {"episode": self.episode, "steps": self.steps, "return": self.total}
-        return (
-            line
-            if self.zones is None
-            else line | {"zones": self.zones, "contacts": self.contacts, "chair_seconds": self.chair_s}
-        )
+        line: dict[str, Any] = {"episode": self.episode, "steps": self.steps, "return": self.total}
+        if self.zones is not None:
+            line |= {"zones": self.zones, "contacts": self.contacts, "chair_seconds": self.chair_s}
+        if self.earned is not None:
+            line |= {"interventions": self.interventions} | ({} if self.metres is None else {"metres": self.metres})
+        return line
 
 
 class Story:
@@ -47,6 +64,7 @@ class Story:
         self.number = number  # from 1
         self.start: Start | None = None
         self.steps: list[Step] = []
+        self.legs: list[Leg] = []
         self.presses: list[Press] = []
         self.end: End | None = None
         self.witness: Witness | None = None
@@ -63,6 +81,8 @@ class Story:
                 if fact.index != len(self.steps) and self.first_loss is None:
                     self.first_loss = len(self.steps)
                 self.steps.append(fact)
+            case Leg():
+                self.legs.append(fact)
             case End():
                 if fact.steps != len(self.steps) and self.first_loss is None:
                     self.first_loss = len(self.steps)
@@ -82,6 +102,17 @@ class Story:
     def press_rewards(self) -> Floats:
         return press_rewards(self.steps, self.presses)
 
+    @property
+    def sole_actor(self) -> int | None:
+        """The version whose return this is: it made every choice, and nothing outside cut it short."""
+        start, end, versions = self.start, self.end, {step.actor for step in self.steps}
+        is_whole = end is None or end.ending in ("goal", "arrived", "boxed in")
+        if start and end and end.ending == "time limit":  # The time that a person set can run out at any step.
+            is_whole = not start.task.roams or end.steps >= start.task.episode_steps
+        is_own = start and start.kind == "training" and all(step.by != "person" for step in self.steps)
+        is_known = self.first_loss is None and (end or not self.closed)
+        return versions.pop() if is_whole and is_own and is_known and len(versions) == 1 else None
+
     def result(self) -> Result:
         """Its `steps` is its own: the store adds up the run's."""
         witness = self.witness
@@ -99,4 +130,7 @@ class Story:
             zones=witness.zones if witness else None,
             contacts=witness.contacts if witness else None,
             chair_s=witness.chair_s if witness else None,
+            metres=witness.driven_m if witness else None,
+            earned=sum((step.earned for step in self.steps), 0.0) if self.start and self.start.task.roams else None,
+            interventions=sum(step.backup_s > 0 for step in self.steps),
         )

@@ -74,19 +74,42 @@ class Workspace:
         for store, _ in self.routes.values():
             store.close()
 
-    def add_route(self, name: str, task: Table, advisor: bytes | None = None) -> StoredRoute:
+    def settle_route(self, name: str, request: Request) -> None:
+        """One that the config names: it is made the first time, and held to the same request after that."""
+        plan = make_plan(request, f"the route {name!r}", name)
+        if name in self.routes:
+            settle_plan(self.routes[name].store, plan)
+        else:
+            self._create(plan, None)
+
+    def add_route(
+        self, name: str, task: Table, advisor: bytes | None = None, learner: str | None = None
+    ) -> StoredRoute:
         """Like the default route, with these changes to its task. `advisor` is another route's actor."""
         if name in self.routes:
             raise UserError(f"There is already a route {name!r}. Choose another name.")
+        default = self.routes[DEFAULT_ROUTE].plan
+        request = msgspec.structs.replace(default.request, start_from=None, learner=learner or default.request.learner)
+        if (
+            default.task.options
+            or task.get("options")
+            or task.get("reward", default.task.reward) != default.task.reward
+        ):
+            request = Request(
+                request.preset, request.learner, request.seed
+            )  # Its changes were for another kind of task.
+        plan = make_plan(msgspec.structs.replace(request, task=request.task | task), "the new route", name)
+        return self._create(plan, advisor)
+
+    def _create(self, plan: Plan, advisor: bytes | None) -> StoredRoute:
+        name = plan.task.route
         if len(self.routes) >= MAX_ROUTES:
             raise UserError(f"A folder holds at most {MAX_ROUTES} routes. Serve another folder.")
-        request = self.routes[DEFAULT_ROUTE].plan.request
-        plan = make_plan(msgspec.structs.replace(request, task=request.task | task), "the new route", name)
         store = RunStore.for_writing(self.folder / "routes" / digest_of(name.encode())[:12])  # A name is never a path.
         store.advisor_path.unlink(missing_ok=True)  # left by a try that was cut short
         if advisor:
             write_whole(store.advisor_path, advisor)
-        store.set_note("plan", plan)
+        settle_plan(store, plan)
         self.routes = {**self.routes, name: StoredRoute(store, plan)}
         return self.routes[name]
 

@@ -5,11 +5,13 @@ import io
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 from numpy.typing import NDArray
 
 from trainer_host.study.execute import Result
 from trainer_host.study.plan import Outcome
+from trainer_host.study.summary import totals_by_draw
 
 POINTS = 200
 RESAMPLES = 1000
@@ -38,6 +40,23 @@ def draw_curves(groups: dict[str, list[Result]], mean_of: int, title: str) -> by
         axes.grid(alpha=0.3)
         axes.locator_params("x", nbins=6)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    return _finished(figure, handles, groups)
+
+
+def draw_ranking(groups: dict[str, list[Result]], title: str) -> bytes:
+    """A PNG like the thesis's Figure 3.4: each random setting's total reward, from the best to the worst."""
+    figure = Figure(figsize=(8, 3.8), layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    axes, handles = figure.subplots(), []
+    for results in groups.values():
+        totals = sorted(totals_by_draw(results).values(), reverse=True)
+        handles += axes.plot(np.linspace(0, 100, len(totals)), totals, ".-")
+    axes.set(xlabel="settings, from the best to the worst (%)", ylabel="total reward")
+    axes.grid(alpha=0.3)
+    return _finished(figure, handles, groups)
+
+
+def _finished(figure: Figure, handles: list[Line2D], groups: dict[str, list[Result]]) -> bytes:
     labels = [f"{name} ({len(results)} runs)" for name, results in groups.items()]
     for text in figure.legend(handles, labels, loc="outside right center", frameon=False).get_texts():
         text.set_parse_math(False)

@@ -1,18 +1,21 @@
-"""Running a study's runs on local processes, and keeping each result as it comes."""
+"""Running a study's runs on local processes or a Ray cluster, and keeping each result as it comes."""
 
 import gc
+import logging
 import multiprocessing.connection
 import os
 import signal
 import threading
 import time
-from collections.abc import Generator
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor, as_completed
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
+from pi_app.errors import UserError
 from pi_app.files import write_whole
 from pi_app.records import Record
 from trainer_host.study.plan import Outcome, Run, runner
@@ -34,21 +37,51 @@ def stored(run: Run, folder: Path) -> Result | None:
     return None if result.error else result
 
 
-def execute(runs: list[Run], folder: Path, workers: int | None) -> Generator[Result, None, None]:
-    """Yield results as they finish, each already on disk."""
-    context = multiprocessing.get_context("spawn")  # JAX does not survive a fork.
-    lifeline, held = context.Pipe(duplex=False)
-    # `held` closes first, which ends the workers however this process leaves: even a kill closes it.
-    with ProcessPoolExecutor(workers, context, _start_worker, (lifeline,)) as pool, held:
-        futures = {pool.submit(_perform, msgspec.json.encode(run)): run for run in runs}
+def execute(
+    runs: list[Run], folder: Path, workers: int | None, cluster: str | None = None
+) -> Generator[Result, None, None]:
+    """Yield results as they finish, each already on disk. `cluster` is a Ray address."""
+    encoded = [msgspec.json.encode(run) for run in runs]
+    with _on_ray(encoded, cluster) if cluster else _on_processes(encoded, workers) as started:
+        futures = dict(zip(started, runs, strict=True))
         for future in as_completed(futures):
             run = futures[future]
             if error := future.exception():
+                error = getattr(error, "cause", None) or error  # Ray wraps it in a traceback.
                 result = Result(1, run, Outcome([], [], None), 0.0, f"{type(error).__name__}: {error}")
             else:
                 result = msgspec.json.decode(future.result(), type=Result)
             write_whole(_path(run, folder), msgspec.json.encode(result))
             yield result
+
+
+@contextmanager
+def _on_processes(runs: list[bytes], workers: int | None) -> Iterator[list[Future[bytes]]]:
+    context = multiprocessing.get_context("spawn")  # JAX does not survive a fork.
+    lifeline, held = context.Pipe(duplex=False)
+    # `held` closes first, which ends the workers however this process leaves: even a kill closes it.
+    with ProcessPoolExecutor(workers, context, _start_worker, (lifeline,)) as pool, held:
+        yield [pool.submit(_perform, run) for run in runs]
+
+
+@contextmanager
+def _on_ray(runs: list[bytes], address: str) -> Iterator[list[Future[bytes]]]:
+    """Each takes one of the cluster's cores. Leaving it ends those that are still running."""
+    try:
+        import ray
+    except ImportError:
+        raise UserError('Ray is not installed. In the project\'s folder, run: pip install ".[ray]"') from None
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise UserError(f"No Ray cluster answers at {address} ({error}). Check it with `ray status`.") from None
+    try:
+        perform = ray.remote(_perform)
+        started = [perform.remote(run) for run in runs]
+        yield [reference.future() for reference in started]
+    finally:
+        ray.shutdown()
 
 
 def _path(run: Run, folder: Path) -> Path:

@@ -14,6 +14,7 @@ from pi_app.errors import UserError
 from pi_app.files import load_toml
 from pi_app.records import Name, Record
 from trainer_host.learning.settings import merge
+from trainer_host.study.sampling import RandomSettings
 
 MAX_RUNS = 10_000
 
@@ -22,13 +23,18 @@ Table = dict[str, Any]
 
 
 class StudyFile(Record):
-    """A run is `base`, one combination of the values in `each`, and one of `variants`, laid over one another."""
+    """A run is `base`, one combination of the values in `each`, one of `variants` and one `random` draw, in layers."""
 
     command: Command
     base: Table = {}
     each: dict[str, Annotated[list[Any], Meta(min_length=1)]] = {}
     variants: dict[Name, Table] = {}
+    random: RandomSettings | None = None
     stop_early: bool = False  # end a run once its verdict is known
+
+    def __post_init__(self) -> None:
+        if self.random and self.stop_early:
+            raise ValueError("`random` compares total rewards, so every run must go to its end. Remove `stop_early`")
 
 
 class Run(Record):
@@ -37,16 +43,22 @@ class Run(Record):
     case: Table  # its values from `each`
     options: Table
     stop_early: bool
+    drawn: Table = {}  # its random settings
+    point: tuple[float, ...] = ()  # and where they lie in the unit cube
 
     @property
     def label(self) -> str:
-        return " ".join([self.variant, *(f"{key}={value}" for key, value in self.case.items())])
+        return " ".join([self.variant, *(f"{key}={value}" for key, value in (self.case | self.drawn).items())])
 
     @property
     def key(self) -> str:
         """Editing the study file repeats only the runs that the edit changes."""
         content = msgspec.json.encode([self.command, self.options, self.stop_early], order="sorted")
         return hashlib.sha256(content).hexdigest()[:16]
+
+    @property
+    def mean_of(self) -> int:
+        return runner(self.command).mean_of(self.options)
 
 
 class Outcome(Record):
@@ -67,7 +79,9 @@ class Outcome(Record):
 class Runner(Protocol):
     """The module that runs one command's runs."""
 
-    MEAN_OF: int
+    def mean_of(self, options: Table) -> int:
+        """How many episodes its running mean takes."""
+        ...
 
     def check(self, options: Table, source: str) -> None: ...
 
@@ -83,15 +97,18 @@ def plan(path: Path) -> list[Run]:
     """Every run of a study, checked. Variants take turns, so that a study cut short still compares them."""
     study = load_toml(path, StudyFile)
     variants = study.variants or {path.stem: {}}
-    if (count := len(variants) * math.prod(map(len, study.each.values()))) > MAX_RUNS:
+    if (
+        count := len(variants) * (study.random.draws if study.random else 1) * math.prod(map(len, study.each.values()))
+    ) > MAX_RUNS:
         raise UserError(f"{path} asks for {count:,} runs. Split it into studies of at most {MAX_RUNS:,}.")
     runs = []
-    for values in itertools.product(*study.each.values()):
+    draws = [study.random.draw(number) for number in range(study.random.draws)] if study.random else [({}, ())]
+    for (drawn, point), *values in itertools.product(draws, *study.each.values()):
         case = dict(zip(study.each, values, strict=True))
         for name, changes in variants.items():
             if clash := case.keys() & changes.keys():
                 raise UserError(f"{path}: `{min(clash)}` is in both `each` and variant `{name}`. Remove one.")
-            options = merge(study.base, case, changes)
+            options = merge(study.base, case, changes, drawn)
             runner(study.command).check(options, f"{path}, variant `{name}`")
-            runs.append(Run(study.command, name, case, options, study.stop_early))
+            runs.append(Run(study.command, name, case, options, study.stop_early, drawn, point))
     return runs

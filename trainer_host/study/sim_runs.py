@@ -3,24 +3,26 @@
 from pi_app.files import validate
 from pi_app.records import Count
 from trainer_host.presets import make_plan
-from trainer_host.sim.lockstep import SimRun, run_sim
+from trainer_host.sim.lockstep import SimRun, deployed_legs, run_sim
 from trainer_host.sim.score import HOLD_STEPS, judge, minutes_spent, true_return
 from trainer_host.sim.world import load_world
 from trainer_host.store.story import Result
 from trainer_host.study.plan import Outcome, Table
 from trainer_host.training.ranking import WINDOW
 
-MEAN_OF = WINDOW
-
 
 class StudiedRun(SimRun):
     hold_steps: Count = HOLD_STEPS  # With `stop_early`, how far past learning a run goes.
 
 
+def mean_of(options: Table) -> int:
+    return WINDOW
+
+
 def check(options: Table, source: str) -> None:
     run = validate(options, StudiedRun, source)
     load_world(run.world)
-    make_plan(run.request, source)
+    deployed_legs(run, make_plan(run.request, source).task)
 
 
 def perform(options: Table, stop_early: bool) -> Outcome:

@@ -4,12 +4,14 @@ import math
 import statistics
 from collections.abc import Iterable
 
+import numpy as np
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
 from pi_app.records import Record
 from trainer_host.study.execute import Result
+from trainer_host.study.sampling import sensitivity
 
 
 class Summary(Record):
@@ -29,6 +31,8 @@ class Summary(Record):
     final_return: float | None  # the median over runs of their last mean
     median_cpu_s: float
     cpu_ms_per_step: float | None
+    mean_return: float | None  # the median over runs of the mean of all their episodes
+    sensitivity: float | None  # with random settings
 
 
 def by_variant(results: Iterable[Result]) -> dict[str, list[Result]]:
@@ -38,10 +42,21 @@ def by_variant(results: Iterable[Result]) -> dict[str, list[Result]]:
     return groups
 
 
-def summarise(variant: str, results: list[Result], mean_of: int) -> Summary:
+def totals_by_draw(results: Iterable[Result]) -> dict[tuple[float, ...], float]:
+    """For each random setting, the mean over its runs of their total reward. Runs that crashed are left out."""
+    totals: dict[tuple[float, ...], list[float]] = {}
+    for result in results:
+        if result.run.point and not result.error:
+            totals.setdefault(result.run.point, []).append(sum(result.outcome.returns))
+    return {point: statistics.fmean(each) for point, each in totals.items()}
+
+
+def summarise(variant: str, results: list[Result]) -> Summary:
     outcomes = [result.outcome for result in results]
     steps = [outcome.learned_steps or math.inf for outcome in outcomes]
-    finals = [statistics.fmean(outcome.returns[-mean_of:]) for outcome in outcomes if outcome.returns]
+    finals = [statistics.fmean(r.outcome.returns[-r.run.mean_of :]) for r in results if r.outcome.returns]
+    means = [statistics.fmean(outcome.returns) for outcome in outcomes if outcome.returns]
+    totals = totals_by_draw(results)
     total_steps = sum(outcome.steps[-1] for outcome in outcomes if outcome.steps)
     return Summary(
         variant=variant,
@@ -60,10 +75,13 @@ def summarise(variant: str, results: list[Result], mean_of: int) -> Summary:
         final_return=statistics.median(finals) if finals else None,
         median_cpu_s=statistics.median(result.cpu_s for result in results),
         cpu_ms_per_step=1000 * sum(result.cpu_s for result in results) / total_steps if total_steps else None,
+        mean_return=statistics.median(means) if means else None,
+        sensitivity=sensitivity(np.array(list(totals)), np.array(list(totals.values()))),
     )
 
 
 def table(summaries: list[Summary], on_chair: bool) -> Table:
+    is_random = any(summary.sensitivity is not None for summary in summaries)
     rows = [
         {
             "variant": summary.variant,
@@ -80,6 +98,8 @@ def table(summaries: list[Summary], on_chair: bool) -> Table:
                 else {"median\nepisodes": _shown(summary.median_episodes, ",g")}
             ),
             "final\nreturn": _shown(summary.final_return, ".4g"),
+            "mean\nreturn": _shown(summary.mean_return, ".4g"),
+            **({"sensitivity": _shown(summary.sensitivity, ".4g")} if is_random else {}),
             "CPU ms\na step": _shown(summary.cpu_ms_per_step, ".2f"),
         }
         for summary in summaries
@@ -92,13 +112,13 @@ def table(summaries: list[Summary], on_chair: bool) -> Table:
     return shown
 
 
-def verdict(result: Result, mean_of: int) -> str:
+def verdict(result: Result) -> str:
     outcome = result.outcome
     if result.error:
         return f"crashed: {result.error}"
     if not outcome.returns:
         return "finished no episode"
-    end = f"final return {statistics.fmean(outcome.returns[-mean_of:]):.4g}, {result.cpu_s:.0f} s of CPU"
+    end = f"final return {statistics.fmean(outcome.returns[-result.run.mean_of :]):.4g}, {result.cpu_s:.0f} s of CPU"
     if outcome.learned_steps is None:
         return f"not learned in {outcome.steps[-1]:,} steps ({len(outcome.steps)} episodes), {end}"
     holds = {True: ", holds", False: ", does not hold", None: ""}[outcome.holds]

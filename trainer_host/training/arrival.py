@@ -18,11 +18,12 @@ TIME_ALLOWANCE = 1.5  # times the longest of them, which leaves room to go back 
 
 
 def deployable(store: RunStore, model: bytes) -> bytes:
-    """`model`, with the run's arrival signal on its card."""
+    """`model`, with the run's arrival signal on its card if its task has a goal."""
     graph = onnx.load_model_from_string(model)
     (entry,) = (entry for entry in graph.metadata_props if entry.key == CARD_KEY)
     card = msgspec.json.decode(entry.value, type=ActorCard)
-    entry.value = msgspec.json.encode(msgspec.structs.replace(card, arrival=learn_arrival(store))).decode()
+    arrival = learn_arrival(store) if card.task.needs_arrival else None
+    entry.value = msgspec.json.encode(msgspec.structs.replace(card, arrival=arrival)).decode()
     content: bytes = graph.SerializeToString()
     return content
 

@@ -10,9 +10,11 @@ from pi_app.errors import UserError
 from pi_app.files import unused_name, write_whole
 from pi_app.records import Setup, Step
 from trainer_host.learning.driver import Driver
+from trainer_host.learning.interface import Actor, Search
 from trainer_host.presets import Plan
 from trainer_host.store.run import RunStore
 from trainer_host.training.cards import export_actor
+from trainer_host.training.errand_transcript import ErrandTranscript
 from trainer_host.training.imagination import DrivenFloor
 from trainer_host.training.ranking import best_episode
 from trainer_host.training.transcript import Transcript
@@ -23,18 +25,22 @@ log = logging.getLogger(__name__)
 
 
 class RouteTrainer:
-    def __init__(self, store: RunStore, plan: Plan) -> None:
+    def __init__(self, store: RunStore, plan: Plan, setup: Setup | None = None) -> None:
+        """`setup` is the chair's, for a search, which has an actor to offer before any episode has told of it."""
         self.store, self.plan = store, plan
         self.driver = self._new_driver()
         self.steps_read = 0
         self._driven = DrivenFloor()
         self.last_id = 0
         self._was_unsound = False
-        self._transcripts: dict[int, Transcript] = {}
+        self._transcripts: dict[int, Transcript | ErrandTranscript] = {}
         self._unsaved_episodes: list[int] = []
         start = store.latest_start()
-        self._setup = start.setup if start else Setup()
+        self._setup = setup or (start.setup if start else Setup())
         advisor = store.advisor_path.read_bytes() if store.advisor_path.exists() else None
+        # The chair must still refuse a search that began at an actor for another camera.
+        begun = store.start_path.read_bytes() if plan.request.start_from else None
+        self._start_setup = OnnxActor(begun, digest_of(begun)).card.setup if begun else None
         self._advisor = OnnxActor(advisor, digest_of(advisor)).probabilities if advisor else None
         if store.checkpoint_path.exists():
             self._resume()
@@ -61,7 +67,7 @@ class RouteTrainer:
 
     def actor_model(self) -> bytes | None:
         actor = self.driver.actor()
-        return export_actor(actor, self.plan.task, self._setup) if actor else None
+        return self._export(actor) if actor else None
 
     @property
     def episode_ended(self) -> bool:
@@ -69,11 +75,13 @@ class RouteTrainer:
         return bool(self._unsaved_episodes)
 
     def keep_actors(self, model: bytes | None) -> None:
-        """The latest, one for each episode that has ended, and the best of those."""
+        """The latest, one for each episode that has ended, and the best of those. A search's are not its candidates."""
         ended, self._unsaved_episodes = self._unsaved_episodes, []
         if model is None or not self._is_sound(model):
             return
         write_whole(self.store.actor_path, model)
+        if ended and isinstance(self.driver.learner, Search) and (centre := self.driver.best()):
+            model = self._export(centre)
         if ended and not self.store.episode_actor_path(ended[-1]).exists():
             write_whole(self.store.episode_actor_path(ended[-1]), model)
         if ended and (best := best_episode(self.store)):
@@ -85,6 +93,9 @@ class RouteTrainer:
         self.driver.save(
             self.store.checkpoint_path, place | {"log": self.store.fingerprint(self.last_id), "features": FEATURES}
         )
+
+    def _export(self, actor: Actor) -> bytes:
+        return export_actor(actor, self.plan.task, self._start_setup or self._setup)
 
     def _is_sound(self, model: bytes) -> bool:
         """By the chair's own check, so that whatever the learner does, the last good actor stays on disk."""
@@ -99,7 +110,10 @@ class RouteTrainer:
 
     def _new_driver(self) -> Driver:
         request, task = self.plan.request, self.plan.task
-        return Driver(request.learner, self.plan.settings, (observation_size(task),), len(task.actions), request.seed)
+        driver = Driver(request.learner, self.plan.settings, (observation_size(task),), task.choices, request.seed)
+        if request.start_from:
+            driver.start_from(self.store.start_path.read_bytes())
+        return driver
 
     def _resume(self) -> None:
         path = self.store.checkpoint_path
@@ -114,7 +128,10 @@ class RouteTrainer:
             log.warning("%s It is now %s, and the route is learned again from its stored steps.", error, aside.name)
             self.driver = self._new_driver()
 
-    def _read_again(self, number: int) -> Transcript:
-        transcript = Transcript(self.store.story(number, self.last_id), self.plan, self._driven, self._advisor)
+    def _read_again(self, number: int) -> Transcript | ErrandTranscript:
+        story, plan = self.store.story(number, self.last_id), self.plan
+        transcript = (
+            ErrandTranscript(story, plan) if plan.task.options else Transcript(story, plan, self._driven, self._advisor)
+        )
         self._transcripts = {**dict(list(self._transcripts.items())[-1:]), number: transcript}
         return transcript

@@ -10,6 +10,11 @@ const HINTS = {
   deployed: "It stops by itself when it arrives.",
 };
 
+function roaming({ reward, left_s: leftS }) {
+  const until = leftS === null ? "after this episode" : `in ${Math.floor(leftS / 60)} min ${Math.floor(leftS % 60)} s`;
+  return `It rewards itself (${reward}), and stops ${until}.`;
+}
+
 function headline({ hello, live, status, stopping, isDriver, held }) {
   const unconfirmed = stopping || isMoving(live?.status) ? "The chair has not confirmed a stop. Use its own stop button. " : "";
   if (!hello && !live) return ["lost", "Connecting", "If this lasts, the trainer is off or has no room for another viewer."];
@@ -18,6 +23,7 @@ function headline({ hello, live, status, stopping, isDriver, held }) {
   if (!status) return ["lost", "No signal", unconfirmed + (live?.chair ? "The chair has gone quiet." : (live?.waiting_for ?? ""))];
   if (stopping) return ["lost", "Stopping…", "Waiting for the chair to confirm."];
   if (status.mode === "fault") return ["fault", "Fault", status.message];
+  if (status.mode === "auto" && status.reward !== "operator") return ["auto", DOING[status.kind], roaming(status)];
   if (status.mode === "auto") return ["auto", DOING[status.kind], live.scene?.teaching ? "It is learning from presses of Good and Bad." : HINTS[status.kind]];
   if (status.mode === "manual" && (held || !isDriver)) return ["manual", "By hand", status.kind ? "It learns from this." : "This is not learned from."];
   if (status.mode === "manual") {
@@ -36,7 +42,7 @@ export function drawBanner(session) {
   setText($("mode"), mode);
   setText($("message"), message);
   setText($("route-name"), status ? `Route: ${status.route}` : "");
-  setText($("step"), status?.kind ? `step ${status.step}` : status?.deployed ? "deployed" : "");
+  setText($("step"), status?.kind ? `${status.leg ? `${status.leg}, ` : ""}step ${status.step}` : status?.deployed ? "deployed" : "");
   if (!hello || !live) return;
 
   document.body.classList.toggle("watching", !inControl);

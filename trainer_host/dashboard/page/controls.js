@@ -44,7 +44,7 @@ export class Controls {
       if (!isConfirmed) return refuse("Press Discard again to take this episode out of learning for good.");
       notice("Discarding the episode.");
     }
-    session.say(verb, verb === "start" ? { kind: $("kind").value } : {});
+    session.say(verb, verb === "start" ? { kind: $("kind").value, for_s: 60 * $("minutes").value || null } : {});
   }
 
   // A button that is already down when a gamepad appears asks for nothing.
@@ -70,7 +70,9 @@ export class Controls {
     $("undo").disabled = !(may && status.good + status.bad);
     $("clear").hidden = !(may && status.mode === "fault");
     $("kind").disabled = !may || isMoving(status) || status.deployed;
+    $("minutes").disabled = !may || isMoving(status);
     if (!status) return;
+    $("minutes").hidden = status.reward === "operator";
     if (status.kind) $("kind").value = status.kind;
     else if (status.deployed !== ($("kind").value === "deployed")) $("kind").value = status.deployed ? "deployed" : "training";
     setText($("good-count"), status.good);

@@ -7,6 +7,7 @@ import { api } from "./link.js";
 import { isMoving } from "./session.js";
 
 const KINDS = { training: "Goal in training", evaluation: "Goal in tries", deployed: "Arrived alone" };
+const ROAMING_STEPS = 30;
 const option = ([value, label]) => html("option", { value }, label);
 
 export class Routes {
@@ -29,8 +30,13 @@ export class Routes {
     });
     $("create").addEventListener("submit", (event) => {
       event.preventDefault();
-      const { route, steps, advisor } = event.target.elements;
-      session.ask("create", { route: route.value, episode_steps: Number(steps.value), advised_by: advisor.value || null });
+      const { route, steps, advisor, reward, learner } = event.target.elements;
+      const chosen = { advised_by: advisor.value || null, reward: reward.value, learner: learner.value || null };
+      session.ask("create", { route: route.value, episode_steps: Number(steps.value), ...chosen });
+    });
+    $("create").elements.reward.addEventListener("change", ({ target }) => {
+      const { steps } = target.form.elements;
+      steps.value = target.value === "operator" ? steps.defaultValue : ROAMING_STEPS;
     });
     session.addEventListener("done", ({ detail: { ask } }) => ask.type === "create" && this.#onCreated(ask.route));
     session.addEventListener("hello", () => (this.#loaded = ""));
@@ -85,6 +91,7 @@ export class Routes {
     setText($("standing"), describe(route, status));
     const rate = ([reached, episodes] = []) => (episodes ? `${reached} of ${episodes}` : "–");
     tiles($("success"), Object.entries(KINDS).map(([kind, label]) => [label, rate(route?.success[kind])]));
+    $("success").hidden = Boolean(route) && route.task.reward !== "operator"; // It has no goal.
     const choice = deployed ?? pinned ?? route?.best;
     setText($("deploy"), !choice ? "Deploy" : choice === route.best ? "Deploy the best" : `Deploy actor ${choice}`);
     $("deploy").disabled = !(may && choice && !deployed);
@@ -113,5 +120,7 @@ function describe(route, status) {
   if (withdrawing && (!status || status.deployed)) return "Withdrawing: waiting for the chair";
   if (status?.deployed) return "Deployed from another folder";
   if (pinned) return `Rolled back to actor ${pinned}`;
-  return `${route.task.episode_steps} steps an episode${route.advised ? ", with another route's advice" : ""}`;
+  const { episode_steps: steps, reward, options } = route.task;
+  const kind = [options.length && "an errand", reward !== "operator" && reward, route.learner !== "bdpi" && route.learner];
+  return [`${steps} steps an episode`, ...kind, route.advised && "with another route's advice"].filter(Boolean).join(", ");
 }

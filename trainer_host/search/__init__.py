@@ -1,0 +1,1 @@
+"""Direct policy search, behind the same interface as BDPI."""
