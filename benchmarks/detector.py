@@ -65,7 +65,7 @@ def print_accuracy(cases: Iterable[Case]) -> None:
     for group, image, truth in cases:
         for name, detector in detectors.items():
             started_s = time.thread_time()
-            readings, blind, _ = detector.detect(image)
+            readings, blind, *_ = detector.detect(image)
             times_s[name].append(time.thread_time() - started_s)
             results[group, name].append((readings * (not blind), truth, np.full_like(truth, blind)))
     print("| group | detector | frames | error | missed | false stop | blind |\n|---|---|---|---|---|---|---|")
@@ -85,9 +85,9 @@ def backup_verdicts(video: Path, name: str) -> Iterator[tuple[str, Image, Floats
     odometer.advance(5.0)
     for _, picture in open_footage(str(video)).pictures:
         image = fit_picture(picture)
-        readings, blind, outline = detector.detect(image)
+        readings, blind, outline, suspected = detector.detect(image)
         rule = CorridorRule(setup)  # a new one, since the video's motion is not the odometer's
-        rule.look(Sight(readings, 5.0 + setup.camera.latency_s, outline=outline), odometer)
+        rule.look(Sight(readings, 5.0 + setup.camera.latency_s, outline=outline, suspected=suspected), odometer)
         share = rule.safe_share(FULL_FORWARD)
         yield "blind" if blind else {0: "stops", 1: "clear"}.get(share, "slows"), image, readings
 

@@ -3,7 +3,9 @@
 import itertools
 import time
 import warnings
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import click
@@ -18,11 +20,14 @@ from pi_app.records import READINGS
 from pi_app.vision.network import NETWORK_FORMAT, NETWORKS
 from pi_app.vision.texture import COLUMNS, ROWS, Footrests, contrasts, patches
 from pi_app.vision.thesis import free_space
-from trainer_host.floors.examples import examples
+from trainer_host.floors.examples import Example, examples, tight_spots
 
 BATCH = 64
 SHARD = 10_000
 BUDGETS = {"floor": (130_000, 20_000), "edges": (200_000, 32_000)}  # pictures, of 22 kB each, and steps
+TIGHT_SPOTS, HARDEST, REFINING_STEPS = 80_000, 10_000, 3500
+
+Source = Callable[[int], Iterator[Example]]
 
 
 def layer(inputs: int, outputs: int, kernel: int | tuple[int, int] = 3, stride: int = 1) -> nn.Module:
@@ -81,17 +86,16 @@ def double(x: Tensor) -> Tensor:
     return functional.interpolate(x, scale_factor=2.0)
 
 
-def generate(count: int, seed: int, close_up: bool) -> dict[str, np.ndarray]:
+def generate(source: Source, count: int, seed: int) -> dict[str, np.ndarray]:
     with ProcessPoolExecutor() as pool:
-        shards = list(
-            pool.map(
-                generate_shard, [SHARD] * (count // SHARD), itertools.count(1000 * seed), itertools.repeat(close_up)
-            )
-        )
-    return {key: np.concatenate([shard.pop(key) for shard in shards]) for key in list(shards[0])}
+        return joined(list(pool.map(partial(generate_shard, source), range(1000 * seed, 1000 * seed + count // SHARD))))
 
 
-def generate_shard(count: int, seed: int, close_up: bool) -> dict[str, np.ndarray]:
+def joined(parts: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    return {key: np.concatenate([part.pop(key) for part in parts]) for key in list(parts[0])}
+
+
+def generate_shard(source: Source, seed: int, count: int = SHARD) -> dict[str, np.ndarray]:
     cv2.setNumThreads(1)
     data = {
         "patches": np.empty((count, ROWS, COLUMNS, 4), np.uint8),
@@ -99,7 +103,7 @@ def generate_shard(count: int, seed: int, close_up: bool) -> dict[str, np.ndarra
         "readings": np.empty((count, READINGS), np.float32),
         "blind": np.empty(count, np.float32),
     }
-    for index, example in enumerate(itertools.islice(examples(seed, close_up), count)):
+    for index, example in enumerate(itertools.islice(source(seed), count)):
         data["patches"][index] = patches(example.picture)
         mask = example.blocked * np.uint8(255)
         data["blocked"][index] = cv2.resize(mask, (READINGS, ROWS), interpolation=cv2.INTER_AREA)
@@ -159,14 +163,14 @@ def orthogonalised(gradient: Tensor) -> Tensor:
     return x.reshape(gradient.shape)
 
 
-def train(network: FloorNetwork, data: dict[str, np.ndarray], steps: int, seed: int) -> None:
+def train(network: FloorNetwork, data: dict[str, np.ndarray], steps: int, seed: int, top_rate: float = 1) -> None:
     rng = np.random.default_rng(seed)
     network.to(memory_format=torch.channels_last).train()
     kernels = {p: torch.zeros_like(p) for p in network.parameters() if p.ndim == 4 and len(p) >= 16}
     adam = torch.optim.Adam([p for p in network.parameters() if p not in kernels], betas=(0.9, 0.99), fused=True)
     total = 0.0
     for step in range(1, steps + 1):
-        rate = min(step / 50, 1, 1.4 * (1 - step / steps) + 0.01)
+        rate = top_rate * min(step / 50, 1, 1.4 * (1 - step / steps) + 0.01)
         loss = loss_of(network, *draw_batch(data, rng))
         network.zero_grad()
         loss.backward()
@@ -180,6 +184,29 @@ def train(network: FloorNetwork, data: dict[str, np.ndarray], steps: int, seed: 
         if step % 500 == 0:
             print(f"step {step}  loss {total / 500:.3f}  {time.process_time():.0f} s", flush=True)
             total = 0.0
+
+
+def refine(
+    network: FloorNetwork, data: dict[str, np.ndarray], tight: dict[str, np.ndarray], steps: int, seed: int
+) -> None:
+    """Train on, gently, with the tight spots that it gets most wrong repeated among the rest."""
+    heights, errors = torch.arange(ROWS - 0.5, 0, -1)[:, None] / ROWS, []
+    network.eval()
+    for first in range(0, len(tight["blind"]), BATCH):
+        pictures = torch.from_numpy(np.stack([contrasts(p) for p in tight["patches"][first : first + BATCH]]))
+        truth = torch.from_numpy(tight["readings"][first : first + BATCH])[:, None]
+        with torch.no_grad():
+            chances = network(pictures.permute(0, 3, 1, 2))[0].softmax(1)
+        errors.append((chances * (heights.clamp(max=0.6) - truth.clamp(max=0.6)).abs()).sum(1).square().sum(1))
+    hardest = torch.cat(errors).argsort(descending=True)[:HARDEST].numpy()
+    repeated = {key: column[np.r_[: len(column) // 2, np.tile(hardest, 4)]] for key, column in tight.items()}
+    train(
+        network,
+        joined([{key: column[: 3 * len(column) // 5] for key, column in data.items()}, repeated]),
+        steps,
+        seed,
+        0.25,
+    )
 
 
 class Deployed(nn.Module):
@@ -218,7 +245,11 @@ def main(name: str, share: float, seed: int, out: Path | None) -> None:
     torch.manual_seed(seed)
     pictures, steps = (round(share * count) for count in BUDGETS[name])
     network = FloorNetwork(for_edges=name == "edges")
-    train(network, generate(max(pictures, SHARD), seed, close_up=network.for_edges), steps, seed)
+    data = generate(partial(examples, close_up=network.for_edges), max(pictures, SHARD), seed)
+    train(network, data, steps, seed)
+    if network.for_edges:
+        tight = generate(tight_spots, max(round(share * TIGHT_SPOTS), SHARD), seed + 1)
+        refine(network, data, tight, round(share * REFINING_STEPS), seed)
     export(network, out or NETWORKS[name])
 
 

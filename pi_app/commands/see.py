@@ -58,7 +58,7 @@ def command(path: str, config: ChairConfig, name: str | None, as_json: bool, ove
     for frame, picture in footage.pictures:
         image = prepare(picture)
         started_s = time.perf_counter()
-        readings, blind, _ = detector.detect(image)
+        readings, blind, *_ = detector.detect(image)
         ms = 1000 * (time.perf_counter() - started_s)
         if footage.kind != "images":
             frozen, _ = motion.update(image)

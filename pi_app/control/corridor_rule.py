@@ -19,6 +19,7 @@ BESIDE_M = np.array([[0.1], [0.2], [0.3]])
 OPEN_WAY_M = 0.5
 GAP_M = 0.45
 SLIGHT_TURNS_RAD = sorted((0.06 * steps for steps in range(-9, 10)), key=abs)
+WARY_STICK, WARY_S = 0.4, 0.5  # while something may be in the way, and for this long after
 FULL_FORWARD = Stick(0.0, 0.8)
 # Shares of the stick, and how long each must be safe to hold. The shortest is the longest wait for the next frame,
 # with time to send it. The others are longer, so that the chair slows well before it has to stop.
@@ -36,6 +37,7 @@ class CorridorRule:
         body_m = abs(complex(*self._half_core_m)) + self._corner_m + abs(self._middle_m)
         travel_m = abs(self._swept(self._model.steady(Stick(0, 1)), Stick(0, 1), SHARES_AND_HOLDS_S[0][1])[-1].place_m)
         self._reach_m = body_m + max(travel_m, OPEN_WAY_M) + MARGIN_M
+        self._wary_m = chair.front_m + travel_m
         # The narrower the lens, the further ahead a thing leaves the picture that the chair will then pass close by.
         memory_m = body_m + 0.2 + (body_m + 0.7) / math.tan(math.radians(setup.camera.fov_deg) / 2)
         self._surroundings = Surroundings(setup, max(self._reach_m + 0.5, memory_m), memory_m)
@@ -43,7 +45,7 @@ class CorridorRule:
         self._seen_m: Points = np.zeros(READINGS, complex)
         self._near_m: Points = np.zeros(0, complex)
         self._doubt_m: Floats = np.zeros(0)
-        self._looked_s = 0.0
+        self._looked_s = self._wary_until_s = 0.0
         self._motion = Motion()
         self._braking = [self._motion]
         self._least_m: Floats | None = None
@@ -54,6 +56,10 @@ class CorridorRule:
         self._seen_m = self._surroundings.in_view(readings)
         self._surroundings.see(self._seen_m, taken_at, sight.arrived_s - self._looked_s)
         self._looked_s = sight.arrived_s
+        if sight.suspected is not None:
+            maybe_m = self._surroundings.in_view(sight.suspected)[sight.suspected < readings]
+            if ((maybe_m.real < self._wary_m) & (abs(maybe_m.imag) < self._half_width_m + MARGIN_M)).any():
+                self._wary_until_s = sight.arrived_s + WARY_S
         # A wall that runs out of the bottom of the picture is taken to carry on beside a chair that may swing into it.
         beside_m = self._seen_m[(readings <= TOUCHING_READING) & (abs(self._seen_m.imag) > self._half_width_m)]
         beside_m = beside_m[: READINGS if curving or any(self._half_core_m) else 0]
@@ -66,10 +72,11 @@ class CorridorRule:
 
     def safe_share(self, stick: Stick) -> float:
         """The most of `stick` that is safe, on the same curve, or 0."""
-        if not len(self._near_m):
-            return 1.0
         for share, hold_s in SHARES_AND_HOLDS_S:
-            if self._is_clear(self._swept(self._motion, Stick(stick.x * share, stick.y * share), hold_s)):
+            part = Stick(stick.x * share, stick.y * share)
+            if self._looked_s < self._wary_until_s and part.y > WARY_STICK:
+                continue
+            if not len(self._near_m) or self._is_clear(self._swept(self._motion, part, hold_s)):
                 return share
         return 0.0
 

@@ -14,6 +14,6 @@ class CameraSensor:
         frame = self._camera.newest()
         if frame is None:
             return None
-        readings, blind, outline = self._detector.detect(frame.image)
+        readings, blind, outline, suspected = self._detector.detect(frame.image)
         frozen, still = self._motion.update(frame.image)
-        return Sight(readings, frame.arrived_s, blind or frozen, still, frame.image, outline)
+        return Sight(readings, frame.arrived_s, blind or frozen, still, frame.image, outline, suspected)

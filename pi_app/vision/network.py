@@ -12,7 +12,7 @@ from pi_app.vision.known_floor import KnownFloor, PatternEraser
 from pi_app.vision.sight import Detection, Floats, Image
 from pi_app.vision.texture import ROWS, Footrests, contrasts, halve, patches
 
-# `floor` is the better on real floors, and `edges` on thin and faint things. Each vetoes what it is sure is wrong.
+# `floor` is the better on real floors, and `edges` on thin and faint things.
 NETWORKS = {name: Path(__file__).with_name(f"{name}.onnx") for name in ("floor", "edges")}
 NETWORK_FORMAT = 1
 FLOOR_SHARE = 0.6
@@ -20,6 +20,7 @@ SURELY_BLANK = 0.9
 RISK = 0.2  # the chance, by the networks' own account, that the floor ends nearer than a reading says
 NEAR_READING, NEAR_RISK_SHARE = 0.55, 0.35  # Where braking begins, a miss costs more.
 SPREAD_BINS, SPREAD_READING = 6, 0.22
+LEG_RISK_SHARE, LEG_BINS, LEG_READING = 0.5, 3, 0.05
 
 _BINS = np.arange(READINGS)
 
@@ -44,17 +45,31 @@ class NetworkDetector:
         picture = self._footrests.paint_out(patches(halve(image)))
         plain = contrasts(self._eraser.erase(picture) if self._eraser else picture)
         chances, blank = self._floor.run(None, {"contrasts": plain})
-        mirrored, _ = self._edges.run(None, {"contrasts": cv2.flip(plain, 1)})  # so that the two err less alike
-        agreed = np.exp(FLOOR_SHARE * np.log(chances + 1e-20) + (1 - FLOOR_SHARE) * np.log(mirrored[::-1] + 1e-20))
+        faint = self._edges.run(None, {"contrasts": cv2.flip(plain, 1)})[0][::-1]  # Mirrored, the two err less alike.
+        agreed = np.exp(FLOOR_SHARE * np.log(chances + 1e-20) + (1 - FLOOR_SHARE) * np.log(faint + 1e-20))
         warier, wary, likeliest = np.maximum(_readings(agreed, self._risks), self._hidden_below)
-        wary = np.where(wary < NEAR_READING, warier, wary)
-        return Detection(wary, bool(blank[0] > SURELY_BLANK) or is_blind(picture), _sharpened(wary, likeliest))
+        readings = np.where(wary < NEAR_READING, warier, wary)
+        (suspected,) = np.maximum(_readings(faint, self._risks[1:2] * LEG_RISK_SHARE), self._hidden_below)
+        blind = bool(blank[0] > SURELY_BLANK) or is_blind(picture)
+        outline = _sharpened(readings, likeliest)
+        return Detection(readings, blind, outline, _with_legs(outline, suspected))
 
 
 def _sharpened(wary: Floats, likeliest: Floats) -> Floats:
     """Doubt spreads a few bins past the side of an obstacle, and would close a doorway. Doubt on its own is kept."""
-    nearest_beside = cv2.erode(likeliest[None], np.ones((1, 2 * SPREAD_BINS + 1)))[0]
+    nearest_beside = _least_within(SPREAD_BINS, likeliest)
     return np.where((likeliest - wary > SPREAD_READING / 4) & (nearest_beside < wary + SPREAD_READING), likeliest, wary)
+
+
+def _with_legs(outline: Floats, suspected: Floats) -> Floats:
+    """`floor` can veto a leg of the floor's colour. So anything thin and alone that `edges` suspects is added."""
+    either_side = _least_within(LEG_BINS, -_least_within(LEG_BINS, -suspected))
+    is_leg = np.minimum(either_side, _least_within(SPREAD_BINS, outline)) > suspected + LEG_READING
+    return np.where(is_leg, suspected, outline)
+
+
+def _least_within(bins: int, readings: Floats) -> Floats:
+    return np.asarray(cv2.erode(readings[None], np.ones((1, 2 * bins + 1), np.uint8))[0])
 
 
 def _readings(odds: Floats, risks: Floats) -> Floats:

@@ -22,6 +22,7 @@ class Detection(NamedTuple):
     readings: Floats  # left to right: how far up the picture the floor reaches, from 0 to 1
     blind: bool
     outline: Floats | None = None  # the readings without the spread at obstacles' sides, if the detector can tell
+    suspected: Floats | None = None  # and with whatever may be there: too doubtful to stop for, but worth slowing for
 
 
 class Detector(Protocol):
@@ -38,3 +39,4 @@ class Sight:
     still: bool = False  # the picture shows no motion of the chair
     image: Image | None = None
     outline: Floats | None = None  # as in Detection
+    suspected: Floats | None = None

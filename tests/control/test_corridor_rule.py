@@ -227,3 +227,23 @@ def test_the_drawn_regions_end_where_it_brakes_and_where_it_slows(stick):
         columns_px, rows_px = geometry.to_picture(np.array([far_m, 0, 0]), np.array([0, 0.34, -0.34]))
         assert (polygon[:, 1].min(), polygon[:, 1].max()) == pytest.approx(rows_px[:2], abs=0.1)
         assert (polygon[:, 0].min(), polygon[:, 0].max()) == pytest.approx(columns_px[1:], abs=0.3)
+
+
+@pytest.mark.parametrize("side", [1j, -1j])
+@pytest.mark.parametrize(("nearer_m", "closer_m", "share"), [(MM, MM, 0.45), (-MM, MM, 1), (MM, -MM, 1)])
+def test_what_is_only_suspected_in_its_way_slows_it_for_half_a_second_and_never_stops_it(
+    side, nearer_m, closer_m, share
+):
+    full = Stick(0, 1)
+    ahead_m = LONG.front_m + MODEL.stopping_path(MODEL.advance(MODEL.steady(full), full, 0.4))[-1].place_m.real
+    point_m = ahead_m + OVERRUN_M - nearer_m + side * (LONG.width_m / 2 + MARGIN_M - closer_m)
+    rule, odometer, far = CorridorRule(Setup(motion=LONG)), odometer_at(CENTRE), np.array([0.7, 0.7])
+    places = {0.7: [30, 30], 0.3: [point_m, 0.8], 0.4: [30, 30]}  # Only the first bin's reading is ever in doubt.
+    with mock.patch.object(Surroundings, "in_view", lambda _, readings: np.array(places[readings[0]], complex)):
+        rule.look(Sight(far, 0.01), odometer)
+        assert rule.safe_share(AHEAD) == 1
+        for arrived_s, suspected, expected in (11, 0.3, share), (11.49, 0.4, share), (11.5, 0.4, 1):
+            rule.look(Sight(far, arrived_s, suspected=np.array([suspected, 0.7])), odometer)
+            assert (rule.safe_share(AHEAD), rule.safe_share(Stick(0, 0.4))) == (expected, 1)
+        rule.look(Sight(far, 12, suspected=np.array([0.3, 0.7])), odometer)
+        assert rule.safe_share(Stick(0, 0.41)) == (1 if share == 1 else 0.7)

@@ -33,7 +33,7 @@ def noisy(image, sigma):
 def test_open_floor_is_clear_and_walls_and_legs_are_seen(shared_room, default, floor, camera):
     renderer, geometry = shared_room(floor, **camera), CameraGeometry(CameraCalibration(**camera))
     for heading in np.linspace(0, math.tau, 5):
-        readings, blind, _ = default.detect(renderer.draw(Pose(5 + heading, 3, heading)))
+        readings, blind, *_ = default.detect(renderer.draw(Pose(5 + heading, 3, heading)))
         assert not blind
         assert geometry.obstacles(readings)[0].min() > 1.2
     wall = Pose(19.4, 3, 0.2)
@@ -47,14 +47,14 @@ def test_what_fills_the_bottom_of_the_frame_is_not_taken_for_floor(shared_room, 
     renderer = shared_room(floor, fov_deg=70)
     wall, person = renderer.draw(Pose(19.85, 3, 0.3)), renderer.draw(Pose(5, 3, 0), [Box(5.2, 2.85, 5.5, 3.15)])
     for image in wall, person:
-        readings, blind, _ = default.detect(image)
+        readings, blind, *_ = default.detect(image)
         assert blind or readings[15:25].max() < 0.05
 
 
 @pytest.mark.parametrize("spoil", [lambda image: image // 3, lambda image: noisy(image, 5)], ids=["dim", "noisy"])
 def test_poor_pictures_read_as_good_ones_do(shared_room, default, spoil):
     image = shared_room("tile").draw(Pose(19.2, 3, 0.3))
-    readings, blind, _ = default.detect(spoil(image))
+    readings, blind, *_ = default.detect(spoil(image))
     assert not blind
     assert abs(readings - default.detect(image).readings).mean() < 0.02
 
@@ -67,7 +67,7 @@ def test_a_frame_with_nothing_in_it_is_blind(name, colour):
 
 @pytest.mark.parametrize("sigma", [4, 8])
 def test_a_covered_lens_at_high_gain_still_stops_the_chair(default, sigma):
-    readings, blind, _ = default.detect(noisy(np.full(3, 25.0), sigma))
+    readings, blind, *_ = default.detect(noisy(np.full(3, 25.0), sigma))
     assert blind or readings.max() < 0.1
 
 

@@ -39,7 +39,33 @@ def examples(seed: int, close_up: bool) -> Iterator[Example]:
                 yield Example(webcam.blank(), np.ones((HEIGHT, WIDTH), bool), blind=True)
         floor, camera = dice.choice(get_args(Floor)), _random_camera(dice)
         for frame, blocked in simulated_frames(dice, floor, camera, 180 if close_up else 120, close_up):
-            yield Example(halve(frame), blocked[1::2, ::2] | blocked[1::2, 1::2])
+            yield _halved(frame, blocked)
+
+
+def tight_spots(seed: int) -> Iterator[Example]:
+    """The simulator's frames from within a doorway, or with a leg just ahead: where a small mistake matters most."""
+    dice = Dice(seed)
+    while True:
+        world = _random_world(dice, dice.choice([*get_args(Floor), "tile", "wood"]))
+        renderer, (*things, right, left) = Renderer(world, _random_camera(dice), dice.getrandbits(32)), world.obstacles
+        for _ in range(100):
+            heading, thing = dice.randrange(4) * math.pi / 2 + dice.gauss(0, 0.3), dice.choice(things)
+            pose = Pose(thing.x0, thing.y0, heading + dice.gauss(0, 0.2)).ahead(-dice.uniform(0.15, 1.1))
+            if dice.chance(0.55):
+                heading = dice.randrange(2) * math.pi + dice.gauss(0, 0.15)
+                middle = Pose((left.x0 + left.x1) / 2, (right.y1 + left.y0) / 2 + dice.gauss(0, 0.1), heading)
+                pose = middle.ahead(dice.uniform(-0.9, 0.15))
+            if _is_free(world, pose := pose._replace(heading=heading)):
+                yield _halved(renderer.draw(pose), renderer.blocked(pose))
+
+
+def _halved(frame: Array, blocked: Array) -> Example:
+    return Example(halve(frame), blocked[1::2, ::2] | blocked[1::2, 1::2])
+
+
+def _is_free(world: World, pose: Pose) -> bool:
+    is_inside = 0 < pose.x < world.size[0] and 0 < pose.y < world.size[1]
+    return is_inside and all(box.distance_m(pose.x, pose.y) >= 0.03 for box in (*world.obstacles, *world.walls()))
 
 
 def _random_camera(dice: Dice) -> CameraCalibration:
@@ -61,8 +87,7 @@ def simulated_frames(
             corner = Pose(dice.choice([box.x0, box.x1]), dice.choice([box.y0, box.y1]), pose.heading)
             pose = corner.ahead(-dice.uniform(0.1, 1.4))
             pose = pose._replace(heading=pose.heading + dice.gauss(0, math.radians(camera.fov_deg) / 4))
-        is_inside = 0 < pose.x < width and 0 < pose.y < depth
-        if not is_inside or any(box.distance_m(pose.x, pose.y) < 0.03 for box in (*world.obstacles, *world.walls())):
+        if not _is_free(world, pose):
             continue
         x, y, _ = pose._replace(heading=pose.heading + dice.gauss(0, 0.4)).ahead(dice.uniform(0.3, 1.6))
         extra = [Box(x - 0.15, y - 0.15, x + 0.15, y + 0.15)] if dice.chance(0.06) else []

@@ -54,7 +54,9 @@ class Convolutional:
         pictures = observations[:, : rows * PATCH_PX * shrink, : columns * PATCH_PX * shrink]
         parts = [pictures[:, y::shrink, x::shrink].astype(jnp.float32) for y in range(shrink) for x in range(shrink)]
         small = (sum(parts[1:], parts[0]) / shrink**2 - self._centre) * self._scale
-        patches: jax.Array = small.reshape(-1, rows, PATCH_PX, columns, PATCH_PX, self._colours).transpose(2, 4, 5, 1, 3, 0)
+        patches: jax.Array = small.reshape(-1, rows, PATCH_PX, columns, PATCH_PX, self._colours).transpose(
+            2, 4, 5, 1, 3, 0
+        )
         return patches.reshape(-1, rows, columns, len(observations))
 
     def apply(self, weights: Mapping[str, jax.Array], features: jax.Array) -> jax.Array:

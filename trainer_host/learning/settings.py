@@ -43,7 +43,7 @@ class SearchSettings(Record):
         10.0  # reward-weighted: the best outweighs the worst by e to this
     )
     stride: Annotated[float, Meta(gt=0, le=100)] = 0.7  # finite-difference: a step's length, in spreads
-    horizon: Repeats = 120  # gp-model: the steps of a rollout
+    horizon: Repeats = 200  # gp-model: the steps of a rollout
 
 
 class Settings(Record):

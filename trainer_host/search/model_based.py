@@ -19,7 +19,8 @@ from trainer_host.search.candidates import Candidate, Family, Vectors
 
 MOST_EPISODES = 50  # the latest
 PARTICLES = 24
-IMPROVING_STEPS, IMPROVING_RATE = 40, 0.1
+IMPROVING_STEPS, IMPROVING_RATE = 30, 0.1
+SOFTENINGS = (0.02, 0.5)
 FURTHEST = 20.0  # spreads from the data's centre; a particle that has failed must still stay finite
 WARINESS = 0.3  # Before any evidence, the log-odds of an ending grow by this for each squared spread from the centre.
 
@@ -120,7 +121,10 @@ class ModelBasedSearch:
         return jnp.sum(rewards)
 
     def _improved(self, weights: jax.Array, world: World, luck: Luck) -> jax.Array:
-        """The best of the weights that Adam passes through."""
+        """The best of the weights that Adam passes through.
+
+        A sharp policy makes a rollout chaotic, and its gradient useless. So Adam sets out from softer ones.
+        """
         adam = optax.chain(optax.clip_by_global_norm(1e-3), optax.adam(IMPROVING_RATE, b1=0.7))
 
         def step(state: tuple[jax.Array, optax.OptState], _: None) -> Any:
@@ -128,9 +132,12 @@ class ModelBasedSearch:
             change, moments = adam.update(-jnp.nan_to_num(slope, posinf=0, neginf=0), state[1])
             return (state[0] + change, moments), (jnp.nan_to_num(value, nan=-jnp.inf), state[0])
 
-        _, (values, passed) = jax.lax.scan(step, (weights, adam.init(weights)), length=IMPROVING_STEPS)
-        best: jax.Array = passed[values.argmax()]
-        return best
+        def climb(start: jax.Array) -> Any:
+            return jax.lax.scan(step, (start, adam.init(start)), length=IMPROVING_STEPS)[1]
+
+        values, passed = jax.lax.map(climb, jnp.outer(jnp.array(SOFTENINGS), weights))
+        best = passed.reshape(-1, len(weights))[values.argmax()]
+        return jnp.where(values.max() > self.expected_return(weights, world, luck), best, weights)
 
 
 def _ending_terms(states: Any, arrays: Any = np) -> Any:
