@@ -29,7 +29,7 @@ SETUPS = {
 @click.option("--driver", "drivers", type=click.Choice(list(DRIVERS)), multiple=True, default=list(DRIVERS))
 @click.option("--steps", default=100_000)
 @click.option("--doorways", default=100)
-@click.option("--first-seed", default=4000)
+@click.option("--first-seed", default=5000)
 def main(
     chair: str, rule: str, sensing: str, drivers: tuple[str, ...], steps: int, doorways: int, first_seed: int
 ) -> None:

@@ -16,7 +16,7 @@ TOUCHING_READING = 0.01
 SAME_M, TRUST_RANGE_M = 0.06, 0.9  # Further off, ranges are too rough to tell that two sightings are of one thing.
 FIRST_TRUST_S, TRUST_GAIN_S, MOST_TRUST_S = 0.3, 0.25, 2.0
 DRIFT, DRIFT_IN_TURNS = 0.07, 0.25  # for each metre driven: casters pull a turning chair off its line
-MOST_DOUBT_M = 0.15
+MOST_DOUBT_M = 0.3
 MEMORY_CELL_M = 0.03
 MEMORY_POINTS = 200
 

@@ -51,7 +51,7 @@ class NetworkDetector:
         readings = np.where(wary < NEAR_READING, warier, wary)
         (suspected,) = np.maximum(_readings(faint, self._risks[1:2] * LEG_RISK_SHARE), self._hidden_below)
         blind = bool(blank[0] > SURELY_BLANK) or is_blind(picture)
-        outline = _sharpened(readings, likeliest)
+        outline = _widened(_sharpened(readings, likeliest))
         return Detection(readings, blind, outline, _with_legs(outline, suspected))
 
 
@@ -61,10 +61,19 @@ def _sharpened(wary: Floats, likeliest: Floats) -> Floats:
     return np.where((likeliest - wary > SPREAD_READING / 4) & (nearest_beside < wary + SPREAD_READING), likeliest, wary)
 
 
+def _widened(outline: Floats) -> Floats:
+    """The foot of a thin thing is its faintest part, so it is given a bin more on each side."""
+    return np.minimum(outline, _least_within(1, np.where(_either_side(outline) > outline + LEG_READING, outline, 1)))
+
+
+def _either_side(readings: Floats) -> Floats:
+    """As they would be without anything thin."""
+    return _least_within(LEG_BINS, -_least_within(LEG_BINS, -readings))
+
+
 def _with_legs(outline: Floats, suspected: Floats) -> Floats:
     """`floor` can veto a leg of the floor's colour. So anything thin and alone that `edges` suspects is added."""
-    either_side = _least_within(LEG_BINS, -_least_within(LEG_BINS, -suspected))
-    is_leg = np.minimum(either_side, _least_within(SPREAD_BINS, outline)) > suspected + LEG_READING
+    is_leg = np.minimum(_either_side(suspected), _least_within(SPREAD_BINS, outline)) > suspected + LEG_READING
     return np.where(is_leg, suspected, outline)
 
 

@@ -79,7 +79,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "discount": 0.9,
         "novelty": 10.0,
         "novelty_fade": 1.0,
-        "plans_novelty": False,
+        "bounded_novelty": True,
         "sharpness": 1.0,
     },
 }

@@ -68,7 +68,7 @@ class Settings(Record):
     balance: Fraction = 0.0  # 0 replays every step as often, and 1 every action in every cell
     cell: Annotated[float, Meta(ge=0.001, le=1000)] = 0.2  # states this close, once scaled, count as one
     novelty_fade: Fraction = 0.7  # what is left of `novelty` after each positive reward
-    plans_novelty: bool = True  # If not, the bonus sways only the choice at hand, and is at most `novelty`.
+    bounded_novelty: bool = False  # An untried action's bonus is then only `novelty`, and half that in the targets.
     pessimism: Fraction = 1.0  # 1 takes the lower of Qᴬ and Qᴮ as the next state's value, and 0 takes Qᴮ
     bootstrap_time_limits: bool = True
     pursue: Literal["targets", "fitted"] = "targets"  # whose greedy policy: equation 3.1's values, or the network's

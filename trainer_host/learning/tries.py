@@ -12,7 +12,7 @@ COUNTERS = 1 << 21  # Cells whose hashes meet share theirs.
 # What no try at all counts as, when choosing and when valuing the next observation. An untried action's value is
 # arbitrary, so only a large bonus is sure to get it tried, but one that large would swamp the critics' targets.
 UNTRIED = np.array([[1e-4], [0.1]], np.float32)
-UNTRIED_UNPLANNED = np.array([[1], [np.inf]], np.float32)
+UNTRIED_BOUNDED = np.array([[1], [4]], np.float32)
 
 Integers = NDArray[np.integer]
 
@@ -24,7 +24,7 @@ class Tries:
         self._centre = np.array(settings.critic.input_centre)
         self._scale = np.array(settings.critic.input_scale) / settings.cell
         self._hash = np.random.default_rng(0).integers(COUNTERS, size=math.prod(observation_shape))
-        self._untried = UNTRIED if settings.plans_novelty else UNTRIED_UNPLANNED
+        self._untried = UNTRIED_BOUNDED if settings.bounded_novelty else UNTRIED
         self._counts = np.zeros((COUNTERS // actions, actions), np.float32)
 
     def cells(self, observations: Float32s) -> Integers:
