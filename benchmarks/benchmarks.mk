@@ -1,12 +1,12 @@
 STUDY = $(BIN)/chair-trainer study --again
 RUN = $(BIN)/python benchmarks
 
-.PHONY: bench bench-learning bench-library bench-safety bench-install
+.PHONY: bench bench-learning bench-library bench-thesis bench-search bench-safety bench-install
 
 bench-install: install
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 
-bench: bench-learning bench-library bench-safety ## Measure every figure in the docs (some hours)
+bench: bench-learning bench-library bench-thesis bench-search bench-safety ## Measure every figure in the docs (some hours)
 
 bench-learning: bench-install
 	for study in benchmarks/studies/chair-*.toml; do $(STUDY) $$study || exit; done
@@ -20,11 +20,26 @@ bench-library: bench-install
 	for study in benchmarks/studies/gym-*.toml; do $(STUDY) $$study || exit; done
 	$(RUN)/compute.py
 
+bench-thesis: bench-install
+	for study in benchmarks/studies/thesis-*.toml; do $(STUDY) $$study || exit; done
+	$(RUN)/option_peers.py
+	rm -rf runs/past runs/through
+	$(BIN)/chair-trainer sim --world ring-past --sensing geometry --steps 500 --seed 1 --run runs/past
+	$(BIN)/chair-trainer sim --world ring-through --sensing geometry --steps 800 --demos 3 --run runs/through
+	$(STUDY) benchmarks/studies/errand.toml
+
+bench-search: install
+	for study in benchmarks/studies/search-*.toml; do $(STUDY) $$study || exit; done
+	$(RUN)/roaming.py cruise
+	$(RUN)/roaming.py cover
+
 bench-safety: install
 	$(RUN)/detector.py
-	for chair in benchmark large-fast narrow-lens; do for rule in corridor thesis; do \
+	for chair in benchmark large-fast narrow-lens narrow-lens-low; do for rule in corridor thesis; do \
 	  $(RUN)/contacts.py --chair $$chair --rule $$rule || exit; done; done
-	$(RUN)/loop_budget.py
+	$(BIN)/python -m benchmarks.loop_budget
+	$(BIN)/python -m benchmarks.loop_budget --memory 120
 	$(RUN)/long_runs.py
-	$(RUN)/loop_budget.py --hours 10
+	$(BIN)/python -m benchmarks.loop_budget --hours 10
+	$(RUN)/commands.py
 	$(BIN)/python -m benchmarks.stop_latency

@@ -70,7 +70,7 @@ def cruise(world: str, learners: tuple[str, ...], seeds: tuple[int, ...], sensin
 
 @main.command()
 @click.option("--world", default="rooms")
-@click.option("--learner", "learners", multiple=True, default=LEARNERS[:2])
+@click.option("--learner", "learners", multiple=True, default=LEARNERS[:1])
 @click.option("--picture", type=click.Path(path_type=Path), default="runs/coverage.png")
 @seeds_option
 @sensing_option
