@@ -29,7 +29,7 @@ SETUPS = {
 @click.option("--driver", "drivers", type=click.Choice(list(DRIVERS)), multiple=True, default=list(DRIVERS))
 @click.option("--steps", default=100_000)
 @click.option("--doorways", default=100)
-@click.option("--first-seed", default=5000)
+@click.option("--first-seed", default=6000)
 def main(
     chair: str, rule: str, sensing: str, drivers: tuple[str, ...], steps: int, doorways: int, first_seed: int
 ) -> None:
@@ -40,7 +40,7 @@ def main(
     for seed in range(first_seed, first_seed + steps // STEPS_PER_ROOM):
         driver = drivers[seed % len(drivers)]
         tally = drive_room(seed, driver, STEPS_PER_ROOM, setup, rule, sensing)
-        totals[driver].update(tally)
+        totals[driver].update(tally, rooms_with_contact=bool(tally["contacts"]))
         if rule == "corridor" and (tally["contacts"] or tally.get("faults")):
             click.echo(f"room {seed}, {driver}: {tally}", err=True)
     for name, total in totals.items():

@@ -17,6 +17,7 @@ SAME_M, TRUST_RANGE_M = 0.06, 0.9  # Further off, ranges are too rough to tell t
 FIRST_TRUST_S, TRUST_GAIN_S, MOST_TRUST_S = 0.3, 0.25, 2.0
 DRIFT, DRIFT_IN_TURNS = 0.07, 0.25  # for each metre driven: casters pull a turning chair off its line
 MOST_DOUBT_M = 0.3
+FIRM_TRUST_S, PINNED_M = 1.0, 0.3
 MEMORY_CELL_M = 0.03
 MEMORY_POINTS = 200
 
@@ -63,7 +64,9 @@ class Surroundings:
             is_same = abs(new_m[:, None] - old_m[trusted]) < SAME_M
             earned_s = (is_same * (trust_s[trusted] + TRUST_GAIN_S)).max(axis=1, initial=FIRST_TRUST_S)
             new_trust_s = np.minimum(earned_s, MOST_TRUST_S)
-            keep[trusted[~is_same.any(axis=0)]] = True
+            # A firm one just ahead is not replaced by the next, or a fading foot would creep away frame by frame.
+            is_pinned = (trust_s[trusted] > FIRM_TRUST_S) & (abs(old_m[trusted] - self._camera_m) < PINNED_M)
+            keep[trusted[is_pinned | ~is_same.any(axis=0)]] = True
 
         kept = np.flatnonzero(keep)
         if len(kept) > MEMORY_POINTS:

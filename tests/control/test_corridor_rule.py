@@ -247,3 +247,11 @@ def test_what_is_only_suspected_in_its_way_slows_it_for_half_a_second_and_never_
             assert (rule.safe_share(AHEAD), rule.safe_share(Stick(0, 0.4))) == (expected, 1)
         rule.look(Sight(far, 12, suspected=np.array([0.3, 0.7])), odometer)
         assert rule.safe_share(Stick(0, 0.41)) == (1 if share == 1 else 0.7)
+
+
+@pytest.mark.parametrize(("ahead_m", "sightings", "is_held"), [(0.25, 6, True), (0.35, 6, False), (0.25, 2, False)])
+def test_a_firm_thing_just_ahead_does_not_creep_away_with_its_fading_foot(ahead_m, sightings, is_held):
+    surroundings, point_m = Surroundings(Setup(), 3, 2), ROUND.front_m + ahead_m
+    for crept_m in [0] * sightings + [0.04, 0.08]:
+        surroundings.see(np.array([point_m + 1j * crept_m]), Motion(), 1 / 15)
+    assert (point_m in surroundings.around(Motion())) == is_held

@@ -108,3 +108,13 @@ def test_the_shipped_network_reads_generated_rooms_that_it_never_saw(default):
         for picture, blocked, _ in itertools.islice(examples(seed=77), 60)
     ]
     assert np.median(errors) < 0.05
+
+
+@pytest.mark.parametrize(("floor", "paint"), [("tile", 3), ("wood", 2), ("concrete", 7)])
+def test_a_thin_leg_of_the_floors_own_colour_is_seen_in_time_to_stop(default, floor, paint):
+    leg = Box(4, 4, 4.04, 4.04)
+    renderer = Renderer(World((8, 8), floor, (leg,), StartRanges((1, 1), (1, 1), (0, 0)), (leg,)), CameraCalibration(), 5)
+    renderer._materials[:] = paint
+    for heading in np.linspace(0, 6, 12):
+        detection = default.detect(renderer.draw(Pose(4.02, 4.02, heading).ahead(-0.42)))
+        assert detection.outline[16:24].min() < 0.5
