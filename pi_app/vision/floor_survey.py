@@ -50,7 +50,7 @@ def survey_floor(images: Sequence[Image], camera: CameraCalibration) -> Survey:
 
     def stops(frames: Sequence[Image], floor: KnownFloor | None) -> int:
         detections = map(NetworkDetector(hidden_below, floor).detect, frames)
-        return sum(blind or bool(in_the_way(*geometry.obstacles(readings)).any()) for readings, blind, _ in detections)
+        return sum(blind or bool(in_the_way(*geometry.obstacles(readings)).any()) for readings, blind, *_ in detections)
 
     before = after = stops(images, None) / len(images)
     if before <= USABLE_STOP_SHARE:

@@ -136,9 +136,9 @@ def test_a_clone_a_second_chair_and_another_release_are_refused_by_name(hub, mon
         assert isinstance(first(HELLO), Welcome)
         assert "another live chair has the key of 'red'" in clone(msgspec.structs.replace(HELLO, boot="clone")).reason
         assert "'red' is already connected" in other(HELLO).reason
-        assert "'blue' speaks protocol 2" in other(msgspec.msgpack.encode({"type": "hi", "protocol": 2})).reason
+        assert "'blue' speaks protocol 1" in other(msgspec.msgpack.encode({"type": "hi", "protocol": 1})).reason
         assert hub.gate.session.hello == HELLO
-        wait_for(lambda: "protocol 2" in hub.waiting_for)
+        wait_for(lambda: "protocol 1" in hub.waiting_for)
         first(Fetch("0" * 64, 0), 0)
         wait_for(lambda: "Refused" not in hub.waiting_for)  # It would be blamed for that chair's next silence.
 

@@ -49,17 +49,18 @@ class VirtualOfficeEnv(gymnasium.Env[Float32s, np.int64]):
         start = self._world.start
         self._pose = Pose(sum(start.x) / 2, sum(start.y) / 2, self.np_random.uniform(-math.pi, math.pi))
         self._arrived = False
-        self._from, self._paid = self._to_goal(), 0.0
+        self._progress = self._paid = 0.0
         return self._observation(), {}
 
     def step(self, action: int | np.int64) -> tuple[Float32s, float, bool, bool, dict[str, Any]]:
-        reward = 0.0
+        reward, before = 0.0, self._to_goal()
         if action != FORWARD:
             self._pose = self._pose._replace(heading=self._pose.heading + (TURN_RAD if action == LEFT else -TURN_RAD))
         elif self._ranges(np.zeros(1))[0] <= STRIDE:
             reward = BUMP_REWARD
         else:
             self._pose = self._pose.ahead(STRIDE * self._unit_m)
+        self._progress += (before - self._to_goal()) / STRIDE
         reward += self._pay_for_progress()
         if not self._arrived and self._to_goal() == 0:
             self._arrived = True
@@ -67,7 +68,7 @@ class VirtualOfficeEnv(gymnasium.Env[Float32s, np.int64]):
         return self._observation(), reward, False, False, {}
 
     def _pay_for_progress(self) -> float:
-        progress = (self._from - self._to_goal()) / STRIDE
+        progress = self._progress
         if self._reward == "sparse":
             progress = SLICE * round(progress / SLICE)
         elif self._reward == "beacon":
