@@ -23,10 +23,7 @@ bench-library: bench-install
 bench-thesis: bench-install
 	for study in benchmarks/studies/thesis-*.toml; do $(STUDY) $$study || exit; done
 	$(RUN)/option_peers.py
-	rm -rf runs/past runs/through
-	$(BIN)/chair-trainer sim --world ring-past --sensing geometry --steps 500 --seed 1 --run runs/past
-	$(BIN)/chair-trainer sim --world ring-through --sensing geometry --steps 800 --demos 3 --run runs/through
-	$(STUDY) benchmarks/studies/errand.toml
+	$(RUN)/errand.py
 
 bench-search: install
 	for study in benchmarks/studies/search-*.toml; do $(STUDY) $$study || exit; done

@@ -174,8 +174,9 @@ class BDPI:
     def export_onnx(self, path: str | PathLike[str]) -> None:
         """The actor, from a float32 batch `observation` (one-hot if Discrete) to `probabilities`, before advice."""
         if (actor := self._driver.best()) is None:
-            needed = self._driver.recipe.settings.start_steps
-            raise UserError(f"Nothing is learned yet: learning starts at step {needed}. Call `learn` for longer.")
+            recipe = self._driver.recipe
+            when = "after an episode" if recipe.learner == "gp-model" else f"at step {recipe.settings.start_steps}"
+            raise UserError(f"Nothing is learned yet: learning starts {when}. Call `learn` for longer.")
         write_whole(Path(path), actor.to_onnx({"format": "1"}))
 
     def _reset(self, env: Env) -> Trail:

@@ -56,7 +56,7 @@ def load_config(path: Path | None) -> TrainerConfig:
     if path is None:
         return TrainerConfig()
     config = load_toml(path, TrainerConfig)
-    make_plan(config.request, str(path))
+    make_plan(replace(config.request, start_from=None), str(path))  # The learner for that may come as an option.
     for name, request in config.routes.items():
         make_plan(request, f"{path}, route {name!r}", name)
 

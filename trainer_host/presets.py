@@ -48,8 +48,8 @@ _ERRAND = {
         "discount": 0.9,
         "return_steps": 2,
         "reward_scale": 0.1,
-        "novelty": 0.5,
-        "novelty_fade": 0.9,
+        "novelty": 1.2,
+        "novelty_fade": 1.0,
         "cell": 1000,  # Tries are counted by option, wherever they were.
         "advice": "mixture",
         "sharpness": 1.0,

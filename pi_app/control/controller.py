@@ -81,6 +81,8 @@ class Controller:
         for command in commands:
             self._obey(command, now_s)
         self.modes.enforce(now_s)
+        if (episode := self.episodes.running) and episode.errand and episode.errand.is_overdue(now_s):
+            self.modes.halt("time limit", now_s)
         decision = self._decision(now_s)
         self._follow_modes(now_s)
         self.episodes.tick(now_s)
@@ -209,7 +211,7 @@ class Controller:
         elif episode.steps >= episode.route.task.episode_steps:
             is_unchanged = (chosen.task, chosen.deployed) == (episode.route.task, episode.route.deployed)
             if not (modes.follows_on and is_unchanged and (chosen.actor or not episode.route.actor)):
-                modes.halt("time limit", now_s)
+                modes.halt("time limit", now_s, "Stopped: the route has changed." if modes.follows_on else "")
             elif self.drive.stuck.since_s is None:  # Steps that may prove unsound stay in the episode that will say so.
                 episode.end(now_s, "time limit", readings, None)
                 episode = self.episodes.start(now_s, chosen, self._routes, episode.kind)
@@ -223,15 +225,18 @@ class Controller:
             observation = episode.observe(readings, now_s)
             if errand.leg.has_arrived(observation, episode.steps - errand.first_step):
                 errand.rest(now_s)
-            elif now_s >= errand.until_s or episode.steps >= episode.route.task.episode_steps:
+            elif episode.steps >= episode.route.task.episode_steps:
                 self.modes.halt("time limit", now_s)
             else:
-                return Decision(observation, errand.leg.actor, False, by_hand)
+                return Decision(observation, None if episode.is_recovering else errand.leg.actor, False, by_hand)
         elif now_s >= errand.until_s:
             observation = episode.observe_crossroads(errand, readings)
-            if observation.mask.any():
+            if not observation.mask.any():
+                self.modes.halt("arrived", now_s)
+            elif unfit := self._routes.unfit_leg(episode.route.task):
+                self.modes.halt("stop", now_s, unfit)
+            else:
                 return Decision(observation, episode.route.actor, episode.kind == "training", None)
-            self.modes.halt("arrived", now_s)
         return None
 
     def _wanted(self, now_s: float) -> Stick:

@@ -1,5 +1,6 @@
 """Turns driving and presses into facts: episodes, their steps, and what the operator said of them."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -39,6 +40,7 @@ from pi_app.records import (
 from pi_app.vision.sight import Floats
 
 EARLY_S = 0.02  # A step ends on a frame, so one that comes a little early will do.
+LONG_BACKUP_S, RECOVERY_STEPS = 0.5, 6
 
 
 def as_recorded(readings: Floats) -> Readings:
@@ -69,6 +71,7 @@ class Episode:
         self.end_s: float | None = None
         self.closed = False
         self.steps = 0
+        self._overruled_at = -math.inf  # the number of steps when the backup policy last stopped or steered
         self.presses: list[bool] = []
         self.probabilities: tuple[float, ...] = ()  # of the latest step's actions
         self._observer = self._observer_for(route)
@@ -84,6 +87,11 @@ class Episode:
             return CENTRE
         action = self.route.task.actions[self._step.action]
         return Stick(action.x, action.y)
+
+    @property
+    def is_recovering(self) -> bool:
+        """An actor that never explores would turn back into the corner that it was just turned away from."""
+        return self.steps - self._overruled_at < RECOVERY_STEPS
 
     def offer(self, route: Route) -> None:
         """Between steps: take the route's newest actor, if it is one that may take over now."""
@@ -160,6 +168,7 @@ class Episode:
         if self._instinct:
             step = msgspec.structs.replace(step, earned=round(self._instinct.earn(step), 4))
         self._step, self._observation, self.steps = None, None, self.steps + 1
+        self._overruled_at = self.steps if step.backup_s > LONG_BACKUP_S else self._overruled_at
         self._observer.advance(step)
         self.record(step)
 
@@ -197,6 +206,10 @@ class Episodes:
         episode = next((e for e in reversed(self._recent) if e.start_s <= command.stamp_s), None)
         if episode is None:
             return
+        before = self._recent[0]
+        has_just_followed_on = before.end_s == episode.start_s and command.stamp_s <= episode.start_s + LATE_PRESS_S
+        if has_just_followed_on and (command.verb == "discard" or (command.verb == "undo" and not episode.presses)):
+            episode = before
         if command.verb in ("good", "bad") and (
             episode.end_s is None or command.stamp_s <= episode.end_s + LATE_PRESS_S
         ):

@@ -38,5 +38,8 @@ class Errand:
         self.until_s = now_s + self.leg.time_limit_s
         return self.leg
 
+    def is_overdue(self, now_s: float) -> bool:
+        return self.leg is not None and now_s >= self.until_s
+
     def rest(self, now_s: float) -> None:
         self.leg, self.until_s = None, now_s + REST_S

@@ -114,11 +114,10 @@ class Modes:
             return CENTRE
         return Stick(max(-REVERSE_STICK, min(REVERSE_STICK, x)), max(-REVERSE_STICK, y))
 
-    def halt(self, ending: Ending, now_s: float) -> None:
+    def halt(self, ending: Ending, now_s: float, message: str = "") -> None:
         if self.moving:
-            self.mode, self.ending, self.message = "idle", ending, ADVICE_AFTER[ending]
-            if self._roams and ending == "time limit":
-                self.message = "Time is up."
+            usual = "Time is up." if self._roams and ending == "time limit" else ADVICE_AFTER[ending]
+            self.mode, self.ending, self.message = "idle", ending, message or usual
         self.kind = self.driver = self.hand = None
         self.follows_on = self._roams = False
         self._changed_s = now_s  # Even at rest, a stop cancels any start that is still on its way.

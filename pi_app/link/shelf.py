@@ -60,7 +60,8 @@ def checked_route(offer: Offer, models: Mapping[str, bytes], setup: Setup) -> Ro
             return None
         actor = _quick_actor(models.get(blob.digest, b""), blob.digest)
         # An advisor gave its own route's advice; it need only see and act as this route does.
-        actor.check_fit(task or msgspec.structs.replace(offer.task, advice=actor.card.task.advice), setup)
+        own = actor.card.task
+        actor.check_fit(task or msgspec.structs.replace(offer.task, advice=own.advice, reward=own.reward), setup)
         return actor
 
     route = Route(offer.task, load(offer.actor, offer.task), offer.purpose == "deploy", load(offer.advisor, None))

@@ -30,6 +30,13 @@ def on_an_errand(*legs):
     return bench
 
 
+def transcribed(bench):
+    story, plan = Story(1), make_plan(Request(task={"options": msgspec.json.decode(msgspec.json.encode(OPTIONS))}), "")
+    for entry in bench.entries:
+        story.add(entry.seq, entry.fact)
+    return ErrandTranscript(story, plan).episodes()
+
+
 def test_each_leg_is_driven_by_its_own_route_from_rest_and_the_sets_decide_their_order():
     bench = on_an_errand()
     bench.say("start")
@@ -44,10 +51,7 @@ def test_each_leg_is_driven_by_its_own_route_from_rest_and_the_sets_decide_their
     assert actions == [FORWARD] * back.first_step + [SLOW] * (len(actions) - back.first_step)
     assert (out.option, back.option, bench.facts(End)[0].ending) == (1, 0, "arrived")
 
-    story, plan = Story(1), make_plan(Request(task={"options": msgspec.json.decode(msgspec.json.encode(OPTIONS))}), "")
-    for entry in bench.entries:
-        story.add(entry.seq, entry.fact)
-    (episode,) = ErrandTranscript(story, plan).episodes()
+    (episode,) = transcribed(bench)
     assert (episode.actions.tolist(), episode.rewards.sum(), episode.discounts.tolist()) == ([1, 0], 10, [1, 0])
     assert episode.masks[:2].tolist() == [[False, True], [True, False]]
     assert episode.usable.all()
@@ -98,3 +102,40 @@ def test_it_will_not_start_without_all_its_routes(route, kind, message):
 def test_bad_initiation_sets_are_refused_by_name(options, message):
     with pytest.raises(UserError, match=message):
         make_plan(Request(task={"options": options}), "errand.toml")
+
+
+def test_a_legs_time_limit_holds_while_the_backup_policy_turns():
+    bench = on_an_errand(leg("briskly", FORWARD, time_limit_s=1.0))
+    bench.readings = wall_at(0.1)
+    bench.say("start")
+    assert bench.seconds_until(lambda: bench.status.mode == "idle") == pytest.approx(1, abs=0.1)
+
+
+def test_a_route_that_is_withdrawn_on_the_way_is_not_begun():
+    bench = on_an_errand()
+    bench.say("start")
+    bench.run(0.5)
+    bench.routes.put(leg("slowly", SLOW)._replace(deployed=False))
+    bench.seconds_until(lambda: bench.is_at_rest)
+    assert (len(bench.facts(Leg)), "needs the route 'slowly'" in bench.status.message) == (1, True)
+
+
+def test_after_it_is_turned_away_the_advice_drives_for_a_moment():
+    bench = on_an_errand(leg("briskly", SLOW))
+    bench.readings = wall_at(0.1)
+    bench.say("start")
+    bench.run(1.5)
+    bench.readings = wall_at(9)
+    bench.seconds_until(lambda: len(bench.facts(Step)) == 8)
+    assert [step.by for step in bench.facts(Step)] == ["actor", *["advice"] * 6, "actor"]
+
+
+@pytest.mark.parametrize(("verbs", "is_learned"), [(["bad", "stop"], True), (["stop"], False)])
+def test_a_leg_that_is_stopped_is_learned_from_if_it_was_judged(verbs, is_learned):
+    bench = on_an_errand()
+    bench.say("start")
+    bench.run(1)
+    for verb in verbs:
+        bench.say(verb)
+    (episode,) = transcribed(bench)
+    assert (episode.usable.tolist(), episode.discounts.tolist()) == ([is_learned], [1])

@@ -11,7 +11,7 @@ from pi_app.control import instincts
 from pi_app.control.instincts import MOST_CLUSTERS, STATE_SIZE, Clusters, Instinct
 from pi_app.control.routes import Route, Routes
 from pi_app.link.cultures import Cultures
-from pi_app.records import Close, End, Sent, Setup, Start, Step, Task
+from pi_app.records import Close, Discard, End, Sent, Setup, Start, Step, Task, Undo
 from tests.actors import PLAIN_TASK, actor_of
 from tests.control.bench import OPEN_FLOOR, Bench, wall_at
 
@@ -146,3 +146,16 @@ def test_nothing_follows_on_once_the_route_has_changed(route):
     bench.routes.put(route)
     bench.run(4)
     assert (bench.is_at_rest, len(bench.facts(Start))) == (True, 1)
+
+
+@pytest.mark.parametrize(("late_s", "is_of_the_first"), [(0.2, True), (2.1, False)])
+def test_an_undo_or_a_discard_just_after_the_next_has_followed_on_means_the_one_before(late_s, is_of_the_first):
+    bench = roaming(msgspec.structs.replace(ROAM, episode_steps=9))
+    bench.say("start", for_s=60.0)
+    bench.say("bad")
+    bench.seconds_until(lambda: len(bench.facts(Start)) == 2)
+    bench.run(late_s)
+    bench.say("undo")
+    bench.say("discard")
+    amended = [entry.episode == 0 for entry in bench.entries if isinstance(entry.fact, Undo | Discard)]
+    assert amended == ([True, True] if is_of_the_first else [False])

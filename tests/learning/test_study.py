@@ -99,7 +99,11 @@ def test_random_settings_stay_in_range_and_more_draws_keep_the_earlier_ones(tmp_
     rates = np.array([run.options["settings"]["actor"]["learning_rate"] for run in runs])
     assert (rates.min() >= 1e-4, rates.max() <= 1e-2, np.median(rates)) == (True, True, pytest.approx(1e-3, rel=0.5))
     assert {run.options["settings"]["batch"] for run in runs} <= set(range(8, 65))
-    for old, new, message in ("low = 8", "low = 80", "`low` under `high`"), ("settings.batch", "batch", "`batch`"):
+    for old, new, message in (
+        ("low = 8", "low = 80", "`low` under `high`"),
+        ("settings.batch", "batch", "`batch`"),
+        ("[random]", "variants.a.settings.batch = 9\n[random]", "is in `random`"),
+    ):
         path.write_text(RANDOM.replace(old, new))
         with pytest.raises(UserError, match=message):
             plan(path)

@@ -11,7 +11,8 @@ import pytest
 
 from pi_app.control.actor import OnnxActor, digest_of
 from pi_app.errors import UserError
-from pi_app.records import Press, Witness
+from pi_app.records import Close, Discard, Entry, Press, Witness
+from tests.facts import episode
 from trainer_host.presets import Plan, Request
 from trainer_host.sim.coverage import covered_m2, pace
 from trainer_host.sim.lockstep import SimRun, deployed_route, run_sim
@@ -100,12 +101,26 @@ def test_gym_resumes_after_a_kill(tmp_path):
 
 def test_the_config_names_more_routes_and_holds_them_to_their_request(tmp_path):
     roam = Request(learner="cma", task={"reward": "wander"})
-    for _ in range(2):
+    for request in Request(), roam, roam:
         with closing(Workspace(tmp_path, Request())) as workspace:
-            workspace.settle_route("roam", roam)
-            assert workspace.routes["roam"].plan.task.observation == "room"
-            with pytest.raises(UserError, match="`learner` = 'cma', not 'bdpi'"):
-                workspace.settle_route("roam", Request(task=roam.task))
+            workspace.settle_route("roam", request)
+            assert workspace.routes["roam"].plan.request == request
+    with closing(Workspace(tmp_path, Request())) as workspace:
+        workspace.routes["roam"].store.append("chair", episode(route="roam"))
+        workspace.settle_route("roam", roam)
+        with pytest.raises(UserError, match="'roam' has been driven with other settings"):
+            workspace.settle_route("roam", Request(task=roam.task))
+
+
+def test_a_discard_that_came_too_late_to_count_does_not_count_in_a_replay_either(tmp_path):
+    list(run_sim(SimRun(sensing="geometry", steps=130, learner="finite-difference", **SHORT), tmp_path / "run"))
+    with closing(RunStore.for_reading(tmp_path / "run")) as old, closing(RunStore.for_writing(tmp_path / "new")) as new:
+        facts = [(row.number, row.fact) for row in old.rows_after(0, 1000)]
+        facts.insert(1 + facts.index(next(f for f in facts if f[0] == 4 and isinstance(f[1], Close))), (4, Discard(0)))
+        new.append("chair", [Entry("boot", seq, "default", number, fact) for seq, (number, fact) in enumerate(facts)])
+        trainer = RouteTrainer(new, old.note("plan", Plan))
+        trainer.absorb()
+    assert len(trainer.driver.learner.save()["returns"]) == 3
 
 
 def test_coverage_is_the_area_that_the_chair_swept_once_however_often_it_passed():

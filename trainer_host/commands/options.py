@@ -41,7 +41,10 @@ def request_options(command: Callable[..., None]) -> Callable[..., None]:
         from msgspec.structs import replace
 
         task = config.task | ({"reward": reward} if reward else {})
-        learner, start_from = learner or config.learner, start_from or config.start_from
+        learner, start_from = (
+            learner or config.learner,
+            str(Path(start_from).resolve()) if start_from else config.start_from,
+        )
         command(config=replace(config, learner=learner, task=task, start_from=start_from), **rest)
 
     return with_config

@@ -62,12 +62,16 @@ def settle_plan(store: RunStore, asked: Plan) -> Plan:
     """A new run takes `asked`. An old one keeps its own, and refuses a different request."""
     stored = store.note("plan", Plan)
     if stored is None:
-        if asked.request.start_from:
-            write_whole(store.start_path, _start_actor(Path(asked.request.start_from), asked.task))
-        store.set_note("plan", asked)
-        return asked
+        return take_plan(store, asked)
     require_same(store.folder, stored.request, asked.request)
     return stored
+
+
+def take_plan(store: RunStore, plan: Plan) -> Plan:
+    if plan.request.start_from:
+        write_whole(store.start_path, _start_actor(Path(plan.request.start_from), plan.task))
+    store.set_note("plan", plan)
+    return plan
 
 
 def _start_actor(path: Path, task: Task) -> bytes:

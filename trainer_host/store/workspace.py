@@ -19,7 +19,7 @@ from pi_app.link.messages import Records
 from pi_app.link.shelf import MAX_ROUTES
 from pi_app.records import DEFAULT_ROUTE, Entry, Start
 from trainer_host.presets import Plan, Request, Table, make_plan
-from trainer_host.store.folder import settle_plan
+from trainer_host.store.folder import settle_plan, take_plan
 from trainer_host.store.run import RUN_FILE, Gap, RunStore
 
 log = logging.getLogger(__name__)
@@ -75,12 +75,17 @@ class Workspace:
             store.close()
 
     def settle_route(self, name: str, request: Request) -> None:
-        """One that the config names: it is made the first time, and held to the same request after that."""
+        """One that the config names: it is made the first time, and held to its request once it has been driven."""
         plan = make_plan(request, f"the route {name!r}", name)
-        if name in self.routes:
-            settle_plan(self.routes[name].store, plan)
-        else:
+        if name not in self.routes:
             self._create(plan, None)
+        elif (known := self.routes[name]).plan.request != request:
+            if known.store.episode_count():
+                raise UserError(
+                    f"The route {name!r} has been driven with other settings. Restore them, or give it a new name."
+                )
+            known.store.checkpoint_path.unlink(missing_ok=True)
+            self.routes[name] = StoredRoute(known.store, take_plan(known.store, plan))
 
     def add_route(
         self, name: str, task: Table, advisor: bytes | None = None, learner: str | None = None

@@ -93,6 +93,10 @@ def runner(command: Command) -> Runner:
     return module
 
 
+def _sets(table: Any, keys: list[str]) -> bool:
+    return not keys or (isinstance(table, dict) and keys[0] in table and _sets(table[keys[0]], keys[1:]))
+
+
 def plan(path: Path) -> list[Run]:
     """Every run of a study, checked. Variants take turns, so that a study cut short still compares them."""
     study = load_toml(path, StudyFile)
@@ -108,6 +112,11 @@ def plan(path: Path) -> list[Run]:
         for name, changes in variants.items():
             if clash := case.keys() & changes.keys():
                 raise UserError(f"{path}: `{min(clash)}` is in both `each` and variant `{name}`. Remove one.")
+            for ranged in study.random.ranges if study.random else ():
+                if _sets(merge(case, changes), ranged.split(".")):
+                    raise UserError(
+                        f"{path}: `{ranged}` is in `random`, and in `each` or variant `{name}`. Remove one."
+                    )
             options = merge(study.base, case, changes, drawn)
             runner(study.command).check(options, f"{path}, variant `{name}`")
             runs.append(Run(study.command, name, case, options, study.stop_early, drawn, point))

@@ -38,20 +38,20 @@ class ErrandTranscript:
         costs = [max(sum(map(backup_reward, story.steps[span])), -MOST_LEG_COST) for span in spans]
         actions = np.array([leg.option for leg in legs[: len(spans)]], np.int32)
         usable = np.array([sound[span].all() for span in spans]) & masks[np.arange(len(spans)), actions]
-        discounts = np.ones(len(spans), np.float32)
+        discounts, may_go_on = np.ones(len(spans), np.float32), masks.any(axis=1)
         if end and end.readings:
-            # Only the operator's stop says nothing of the last leg. After any other ending, nothing more was to be had.
-            usable[-1] &= end.ending in ("goal", "arrived", "time limit", "boxed in")
-            discounts[-1] = 0
+            is_final = end.ending in ("goal", "arrived", "time limit", "boxed in")
+            usable[-1] &= is_final or presses[spans[-1]].any()  # A leg that was cut short tells only by its presses.
+            discounts[-1] = not is_final
         return [
             Episode(
                 number=story.number - 1,
                 observations=features,
                 advice=advice.astype(np.float32),
-                masks=masks | ~masks.any(axis=1, keepdims=True),
+                masks=masks | ~may_go_on[:, None],
                 actions=actions,
                 rewards=np.add([presses[span].sum() for span in spans], costs, dtype=np.float32),
-                discounts=discounts,
+                discounts=discounts * may_go_on[1:],
                 usable=usable & (not story.discarded),
                 finished=story.closed,
                 actor_version=story.sole_actor,

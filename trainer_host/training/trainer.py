@@ -58,9 +58,11 @@ class RouteTrainer:
                     transcript.story.add(row.seq, row.fact)
                 else:  # It fills a hole.
                     transcript = self._read_again(number)
+                if transcript.story.closed:  # A search acts on this at once, so a replay must not see past it.
+                    self._show(transcript)
             self._setup = transcript.story.start.setup if transcript.story.start else self._setup
-            for episode in transcript.episodes():
-                self.driver.observe(episode)
+            if not transcript.story.closed:
+                self._show(transcript)
             if transcript.story.closed and not was_closed:
                 self._unsaved_episodes.append(number)
         return bool(rows)
@@ -93,6 +95,10 @@ class RouteTrainer:
         self.driver.save(
             self.store.checkpoint_path, place | {"log": self.store.fingerprint(self.last_id), "features": FEATURES}
         )
+
+    def _show(self, transcript: Transcript | ErrandTranscript) -> None:
+        for episode in transcript.episodes():
+            self.driver.observe(episode)
 
     def _export(self, actor: Actor) -> bytes:
         return export_actor(actor, self.plan.task, self._start_setup or self._setup)
