@@ -276,3 +276,25 @@ def test_row_05_a_hidden_or_frozen_tab_is_a_lost_device(bench, how):
     page.evaluate(HIDE, False) if how == "hidden" else debugger.send("Debugger.resume")
     shows(page, "Stopped")
     assert stays_at_rest(chair)
+
+
+def test_a_route_that_rewards_itself_is_made_on_the_page_and_roams_for_the_time_chosen(bench):
+    chair, page = bench.chair, bench.visit(device=DESKTOP)
+    expect(page.locator("#minutes")).to_be_hidden()
+    caught_up(page, chair)
+    page.click("#new-route summary")
+    page.fill("[name=route]", "roam")
+    page.select_option("[name=reward]", "wander")
+    page.select_option("[name=learner]", "cma")
+    page.click("#create button")
+    expect(page.locator("#standing")).to_have_text("30 steps an episode, wander, cma")
+    page.select_option("#minutes", "5")
+    start(page, chair)
+    expect(page.locator("#message")).to_contain_text("It rewards itself (wander), and stops in 4 min")
+    wait_for(lambda: bench.hub.routes["roam"].results)
+    assert chair.status.mode == "auto"
+    page.click("#stop")
+    shows(page, "Stopped")
+    caught_up(page, chair)
+    page.select_option("#route", "default")
+    expect(page.locator("#minutes")).to_be_hidden()

@@ -169,7 +169,7 @@ class Dashboard:
     async def _change_route(self, socket: web.WebSocketResponse, guest: Guest, ask: RouteAsk) -> None:
         try:
             if isinstance(ask, Create):
-                ask = Create(route_name(ask.route), ask.episode_steps, ask.advised_by)
+                ask = msgspec.structs.replace(ask, route=route_name(ask.route))
             await self._desk.change_route(guest, ask)
         except UserError as error:
             await _tell(socket, type="refusal", text=str(error))
