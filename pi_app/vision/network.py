@@ -15,12 +15,13 @@ from pi_app.vision.texture import ROWS, Footrests, contrasts, halve, patches
 # `floor` is the better on real floors, and `edges` on thin and faint things.
 NETWORKS = {name: Path(__file__).with_name(f"{name}.onnx") for name in ("floor", "edges")}
 NETWORK_FORMAT = 1
-FLOOR_SHARE = 0.6
-SURELY_BLANK = 0.9
-RISK = 0.2  # the chance, by the networks' own account, that the floor ends nearer than a reading says
-NEAR_READING, NEAR_RISK_SHARE = 0.55, 0.35  # Where braking begins, a miss costs more.
+FLOOR_SHARE = 0.7
+SURELY_BLANK, SURELY_A_LEG = 0.9, 0.8
+RISK = 0.25  # the chance, by the networks' own account, that the floor ends nearer than a reading says
+NEAR_READING, NEAR_RISK_SHARE = 0.5, 0.28  # Where braking begins, a miss costs more.
+CROWDED_READING = 0.45  # With a quarter of the bins this near, all of them count as near.
 SPREAD_BINS, SPREAD_READING = 6, 0.22
-LEG_RISK_SHARE, LEG_BINS, LEG_READING = 0.5, 3, 0.05
+LEG_RISK_SHARE, LEG_BINS, LEG_READING = 0.4, 3, 0.05
 
 _BINS = np.arange(READINGS)
 
@@ -40,6 +41,7 @@ class NetworkDetector:
         self._eraser = PatternEraser(floor) if floor and floor.pattern else None
         risk = floor.risk if floor else RISK
         self._risks = np.array([[risk * NEAR_RISK_SHARE], [risk], [0.5]])
+        self._leg_risks = np.array([[risk * LEG_RISK_SHARE], [SURELY_A_LEG]])
 
     def detect(self, image: Image) -> Detection:
         picture = self._footrests.paint_out(patches(halve(image)))
@@ -48,10 +50,11 @@ class NetworkDetector:
         faint = self._edges.run(None, {"contrasts": cv2.flip(plain, 1)})[0][::-1]  # Mirrored, the two err less alike.
         agreed = np.exp(FLOOR_SHARE * np.log(chances + 1e-20) + (1 - FLOOR_SHARE) * np.log(faint + 1e-20))
         warier, wary, likeliest = np.maximum(_readings(agreed, self._risks), self._hidden_below)
-        readings = np.where(wary < NEAR_READING, warier, wary)
-        (suspected,) = np.maximum(_readings(faint, self._risks[1:2] * LEG_RISK_SHARE), self._hidden_below)
+        is_crowded = np.count_nonzero(likeliest < CROWDED_READING) > READINGS / 4
+        readings = np.where((likeliest < NEAR_READING) | is_crowded, warier, wary)
+        suspected, seen = np.maximum(_readings(faint, self._leg_risks), self._hidden_below)
         blind = bool(blank[0] > SURELY_BLANK) or is_blind(picture)
-        outline = _widened(_sharpened(readings, likeliest))
+        outline = _widened(_with_legs(_sharpened(readings, likeliest), seen))
         return Detection(readings, blind, outline, _with_legs(outline, suspected))
 
 
@@ -71,10 +74,10 @@ def _either_side(readings: Floats) -> Floats:
     return _least_within(LEG_BINS, -_least_within(LEG_BINS, -readings))
 
 
-def _with_legs(outline: Floats, suspected: Floats) -> Floats:
-    """`floor` can veto a leg of the floor's colour. So anything thin and alone that `edges` suspects is added."""
-    is_leg = np.minimum(_either_side(suspected), _least_within(SPREAD_BINS, outline)) > suspected + LEG_READING
-    return np.where(is_leg, suspected, outline)
+def _with_legs(outline: Floats, found: Floats) -> Floats:
+    """`floor` can veto a leg of the floor's colour. So anything thin and alone that `edges` finds is added."""
+    is_leg = np.minimum(_either_side(found), _least_within(SPREAD_BINS, outline)) > found + LEG_READING
+    return np.where(is_leg, found, outline)
 
 
 def _least_within(bins: int, readings: Floats) -> Floats:
