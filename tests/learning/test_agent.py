@@ -103,6 +103,12 @@ def test_gym_prints_one_object_per_episode_and_repeats_itself(tmp_path):
     assert BDPI.load(tmp_path / "agent").num_timesteps == 400
 
 
+def test_a_number_of_episodes_lifts_the_default_limit_on_steps(monkeypatch):
+    monkeypatch.setattr("trainer_host.commands.gym.DEFAULT_STEPS", 30)
+    printed = CliRunner().invoke(command, ["CartPole-v1", "--episodes", "6"], catch_exceptions=False).stdout
+    assert len(printed.splitlines()) == 6
+
+
 def test_importing_the_package_does_not_load_jax():
     code = "import sys, trainer_host, trainer_host.learning.driver; sys.exit('jax' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

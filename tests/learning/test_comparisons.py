@@ -70,12 +70,12 @@ def test_the_actor_mimic_pursues_a_softmax_of_the_allowed_values():
     assert targets[0] == pytest.approx([0.75, 0.25, 0])
 
 
-def test_only_the_first_steps_of_the_latest_episodes_are_replayed(episode):
-    replay = Replay(preset_settings("fast", {"recent_episodes": 2, "first_steps": 3, "start_steps": 1}), (2,), 3)
+def test_only_the_latest_episodes_are_replayed(episode):
+    replay = Replay(preset_settings("fast", {"recent_episodes": 2, "start_steps": 1}), (2,), 3)
     for number in range(4):
         replay.observe(episode([0.0] * 5, number))
     drawn = set(map(tuple, replay.sample(np.random.default_rng(0)).observations.tolist()))
-    assert drawn == {(number, step) for number in (2, 3) for step in range(3)}
+    assert drawn == {(number, step) for number in (2, 3) for step in range(5)}
 
 
 def test_off_policy_noise_is_learned_from_and_the_returns_are_of_episodes_without_it():

@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import sys
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,14 @@ from trainer_host.commands.options import learner_option, start_from_option
 from trainer_host.learning.settings import PRESETS, merge
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+DEFAULT_STEPS = 50_000
 
 
 @click.command()
 @click.argument("env_id")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--steps", type=click.IntRange(1), default=50_000, show_default=True, help="The run's total.")
-@click.option("--episodes", type=click.IntRange(1), help="Stop after this many, if --steps has not come first.")
+@click.option("--steps", type=click.IntRange(1), help="The run's total.  [default: 50,000, unless --episodes]")
+@click.option("--episodes", type=click.IntRange(1), help="Stop after this many, or at --steps if that comes first.")
 @click.option("--preset", type=click.Choice(list(PRESETS)), default="fast", show_default=True)
 @learner_option
 @start_from_option
@@ -47,6 +49,7 @@ def command(
         raise UserError("--no-oois and --random-oois contradict each other. Give one.")
     for key, flag in ("settings", "--set"), ("env_options", "--env-option"):
         given[key] = merge(*(_table(flag, change) for change in given[key]))
+    given["steps"] = given["steps"] or (sys.maxsize if given["episodes"] else DEFAULT_STEPS)
     chosen = {name: value for name, value in given.items() if value is not None}
     run = validate({"env": env_id, "oois": oois[0] if oois else "designed", **chosen}, GymRun, "options")
     for path in filter(None, (save, onnx)):  # A bad path should cost no training.

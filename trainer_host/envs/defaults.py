@@ -63,24 +63,26 @@ TABULAR: dict[str, dict[str, Any]] = {
     },
 }
 # Laid over those for a task with options, where an observation does not tell the state. One-step values cannot show
-# which option should remember what, so returns are longer. What an option means changes, so old episodes are dropped,
-# and the actor is slow. A task's `option_tuning` goes on top.
+# which option should remember what, so returns are longer. What an option means changes, so old episodes are dropped.
+# The critics are slow, or a few unlucky tries would bury an action for good. A task's `option_tuning` goes on top.
 OPTIONS: dict[str, dict[str, Any]] = {
     "fast": {
         "critic": {"kind": "table"},
         "actor": {"kind": "table"},
         "start_steps": 20,
         "capacity": 20_000,
-        "recent_episodes": 400,
-        "batch": 128,
-        "critic_rate": 0.1,
-        "actor_rate": 0.015,
-        "return_steps": 4,
+        "recent_episodes": 180,
+        "updates_per_step": 0.125,
+        "batch": 64,
+        "balance": 0.75,
+        "critic_rate": 0.025,
+        "actor_rate": 0.2,
+        "return_steps": 20,
         "discount": 0.9,
-        "novelty": 10.0,
+        "novelty": 7.0,
         "novelty_fade": 1.0,
         "bounded_novelty": True,
-        "sharpness": 1.0,
+        "sharpness": 2.0,
     },
 }
 # For pictures, under any preset.

@@ -21,8 +21,6 @@ class DuplicatedInputEnv(gymnasium.Env[np.int64, np.int64]):
     """
 
     option_sets = {2: [Option("first"), Option("second", after=[START, "first"])]}
-    # Once the head has slipped, all that follows is misleading, so only each episode's first steps are replayed.
-    option_tuning = {"first_steps": 10, "updates_per_step": 0.25, "actor_rate": 0.01, "sharpness": 1.5}
 
     def __init__(self) -> None:
         self.observation_space = spaces.Discrete(SYMBOLS)

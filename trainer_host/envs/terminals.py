@@ -36,7 +36,14 @@ class TerminalsEnv(gymnasium.Env[np.int64, np.int64]):
 
     option_sets = {12: _options()}
     # A choice at a terminal pays off two choices later, and anything beyond that is noise.
-    option_tuning = {"return_steps": 2, "discount": 0.8, "novelty": 8, "actor_rate": 0.02, "sharpness": 2}
+    option_tuning = {
+        "return_steps": 2,
+        "discount": 0.6,
+        "recent_episodes": 30,
+        "updates_per_step": 1,
+        "critic_rate": 0.7,
+        "actor_rate": 0.01,
+    }
 
     def __init__(self) -> None:
         self.observation_space = spaces.Discrete(5)

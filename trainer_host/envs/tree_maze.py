@@ -47,7 +47,14 @@ class TreeMazeEnv(gymnasium.Env[np.int64, np.int64]):
 
     option_sets = {14: _options(PART_KNOWN + LEAVES), 8: _options(LEAVES), 4: _options(LEAVES[::2])}
     # Its one reward is exact, so it can explore hard until that is found, and then stop.
-    option_tuning = {"recent_episodes": 200, "discount": 0.97, "novelty": 60, "novelty_fade": 0.99, "actor_rate": 0.03}
+    option_tuning = {
+        "novelty": 29,
+        "novelty_fade": 0.985,
+        "recent_episodes": 100,
+        "updates_per_step": 0.25,
+        "critic_rate": 0.06,
+        "actor_rate": 0.1,
+    }
 
     def __init__(self) -> None:
         self.observation_space = spaces.Discrete(int(np.prod(SHAPE)))

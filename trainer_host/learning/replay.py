@@ -145,7 +145,7 @@ class Replay:
             next_observations=observations[ends],
             next_masks=masks[ends],
             bonuses=0,  # They change with every try, so `sample` fills them in.
-        ), usable & (first + np.arange(steps) < (settings.first_steps or np.inf))
+        ), usable
 
     def sample(self, rng: np.random.Generator) -> Batch:
         """With replacement, so that a batch always has the same shape."""

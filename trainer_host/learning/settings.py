@@ -55,7 +55,6 @@ class Settings(Record):
     start_steps: Steps = 600  # usable steps to gather before the first job
     capacity: Steps = 200_000
     recent_episodes: Steps | None = None  # Only these latest are replayed.
-    first_steps: Steps | None = None  # and of each, only these
     batch: Annotated[int, Meta(ge=1, le=65_536)] = 256
     iterations: Repeats = 2  # Nt
     critic_rate: Rate = 0.3  # α
