@@ -125,6 +125,7 @@ def test_files_as_people_save_them_read_the_same(tmp_path):
 def test_the_chair_and_the_server_load_nothing_heavy():
     script = (
         "import sys, importlib, pi_app.cli\n"
+        "import pi_app.real_time, pi_app.setup.device_checks\n"
         "for name in pi_app.cli.SUBCOMMANDS: importlib.import_module(f'pi_app.commands.{name}')\n"
         "assert not {'jax', 'torch', 'onnx', 'matplotlib', 'trainer_host'} & set(sys.modules)\n"
         "import trainer_host.dashboard.app, trainer_host.server.running\n"
@@ -133,10 +134,10 @@ def test_the_chair_and_the_server_load_nothing_heavy():
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
 
 
-def test_help_for_the_long_running_commands_loads_no_more_than_click():
+def test_help_for_the_trainers_commands_loads_no_more_than_click():
     script = (
-        "import sys, importlib\n"
-        "for name in 'serve demo sim gym study retrain'.split():\n"
+        "import sys, importlib, trainer_host.cli\n"
+        "for name in trainer_host.cli.SUBCOMMANDS:\n"
         "    importlib.import_module(f'trainer_host.commands.{name}')\n"
         "assert not {'numpy', 'aiohttp', 'rich'} & set(sys.modules)"
     )

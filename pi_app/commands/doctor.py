@@ -6,29 +6,29 @@ import click
 
 from pi_app.config import ChairConfig, config_option
 from pi_app.errors import UserError
-from pi_app.setup import device_checks, system_checks, trainer_check
 from pi_app.setup.service import devices_free
-
-CHECKS = {
-    "permissions": system_checks.permissions,
-    "camera": device_checks.camera,
-    "drive": device_checks.drive,
-    "buttons": device_checks.buttons,
-    "calibration": device_checks.calibration,
-    "loop": device_checks.loop,
-    "trainer": trainer_check.trainer,
-    "Wi-Fi": system_checks.wifi,
-    "power": system_checks.power,
-}
 
 
 @click.command("doctor")
 @config_option
 def command(config: ChairConfig) -> None:
     """Check the chair's devices, its trainer and this machine. Nothing moves, and the service is paused meanwhile."""
+    from pi_app.setup import device_checks, system_checks, trainer_check
+
+    checks = {
+        "permissions": system_checks.permissions,
+        "camera": device_checks.camera,
+        "drive": device_checks.drive,
+        "buttons": device_checks.buttons,
+        "calibration": device_checks.calibration,
+        "loop": device_checks.loop,
+        "trainer": trainer_check.trainer,
+        "Wi-Fi": system_checks.wifi,
+        "power": system_checks.power,
+    }
     failures = 0
     with devices_free(config):
-        for name, check in CHECKS.items():
+        for name, check in checks.items():
             try:
                 verdict, text = click.style("ok  ", "green"), check(config)
             except (UserError, OSError) as error:

@@ -47,7 +47,7 @@ class CorridorRule:
         self._doubt_m: Floats = np.zeros(0)
         self._looked_s = self._wary_until_s = 0.0
         self._motion = Motion()
-        self._braking = [self._motion]
+        self._stopping_path: list[Motion] = []
         self._least_m: Floats | None = None
 
     def look(self, sight: Sight, odometer: Odometer, curving: bool = False) -> None:
@@ -56,8 +56,8 @@ class CorridorRule:
         self._seen_m = self._surroundings.in_view(readings)
         self._surroundings.see(self._seen_m, taken_at, sight.arrived_s - self._looked_s)
         self._looked_s = sight.arrived_s
-        if sight.suspected is not None:
-            maybe_m = self._surroundings.in_view(sight.suspected)[sight.suspected < readings]
+        if sight.suspected is not None and (is_suspect := sight.suspected < readings).any():
+            maybe_m = self._surroundings.in_view(sight.suspected)[is_suspect]
             if ((maybe_m.real < self._wary_m) & (abs(maybe_m.imag) < self._half_width_m + MARGIN_M)).any():
                 self._wary_until_s = sight.arrived_s + WARY_S
         # A wall that runs out of the bottom of the picture is taken to carry on beside a chair that may swing into it.
@@ -67,8 +67,13 @@ class CorridorRule:
         doubt_m = np.concatenate([self._surroundings.doubt_m, np.zeros(len(beside_m) * len(BESIDE_M))])
         is_near = abs(points_m) < self._reach_m
         self._near_m, self._doubt_m = points_m[is_near], doubt_m[is_near]
-        self._motion, self._least_m = odometer.at_worst(), None
-        self._braking = self._model.stopping_path(self._motion)
+        self._motion, self._least_m, self._stopping_path = odometer.at_worst(), None, []
+
+    @property
+    def _braking(self) -> list[Motion]:
+        """Worked out on demand, since most frames have nothing near."""
+        self._stopping_path = self._stopping_path or self._model.stopping_path(self._motion)
+        return self._stopping_path
 
     def safe_share(self, stick: Stick) -> float:
         """The most of `stick` that is safe, on the same curve, or 0."""

@@ -2,10 +2,10 @@
 
 import pytest
 
-from pi_app.commands.run import real_limits
 from pi_app.config import CameraConfig, ChairConfig, SafetyConfig
 from pi_app.control.controller import Limits
 from pi_app.control.routes import Route
+from pi_app.real_time import real_limits
 from pi_app.records import CENTRE, Arrival, End, Step, Stick, Task
 from tests.actors import PLAIN_TASK, actor_of
 from tests.control.bench import FORWARD, LEFT, TICK_S, Bench, wall_at

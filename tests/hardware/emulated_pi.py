@@ -19,7 +19,7 @@ CPU_INFO = (
 ON_THE_PI = """
 import platform, sys
 from pathlib import Path
-import pi_app.commands.run
+import pi_app.real_time
 from pi_app.control.actor import OnnxActor, digest_of
 from pi_app.control.routes import Route, Routes
 from pi_app.setup.rehearsal import rehearse

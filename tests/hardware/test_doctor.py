@@ -28,7 +28,7 @@ from trainer_host.sim.arduino import ArduinoModel
 def test_row_11_doctor_names_what_is_missing_and_the_fix(tmp_path):
     (tmp_path / "chair.toml").write_text(f'data_dir = "data"\ncamera.source = 987\ndrive.port = "{tmp_path}/nano"')
     result = CliRunner().invoke(doctor.command, ["--config", str(tmp_path / "chair.toml")], catch_exceptions=False)
-    lines = dict(zip(doctor.CHECKS, result.output.splitlines(), strict=True))
+    lines = {line.split()[1]: line for line in result.output.splitlines()}
     assert result.exit_code == 1
     assert lines["camera"].startswith("FAIL") and "/dev/video987 is missing. Plug it in" in lines["camera"]
     assert "Plug the Arduino in" in lines["drive"] and "chair pair" in lines["trainer"]

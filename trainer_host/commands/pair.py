@@ -1,8 +1,11 @@
 """`chair-trainer pair`: make the file that lets one chair in."""
 
+from __future__ import annotations
+
 import re
 import socket
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 import ifaddr
@@ -11,8 +14,9 @@ from pi_app.errors import UserError
 from pi_app.files import validate
 from pi_app.link.pairing import Host, write_pairing
 from trainer_host.commands.options import config_option
-from trainer_host.config import TrainerConfig
-from trainer_host.server.keys import Keyring
+
+if TYPE_CHECKING:
+    from trainer_host.config import TrainerConfig
 
 
 def own_hosts(listening_on: str) -> list[str]:
@@ -37,6 +41,8 @@ def own_hosts(listening_on: str) -> list[str]:
 @config_option
 def command(name: str, host: tuple[str, ...], out: Path | None, revoke: bool, config: TrainerConfig) -> None:
     """Write one file with this trainer's address and keys, for the chair NAME. It replaces any earlier one."""
+    from trainer_host.server.keys import Keyring
+
     if not re.fullmatch(r"\w[\w -]{0,39}", name):
         raise UserError(f"{name!r} cannot name a chair. Use up to 40 letters, digits, spaces, hyphens and underscores.")
     keyring = Keyring(config.link.keys_dir)

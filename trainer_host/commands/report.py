@@ -1,17 +1,20 @@
 """`chair-trainer report`: the results of stored runs."""
 
+from __future__ import annotations
+
 import json
 import math
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from pi_app.errors import UserError
-from trainer_host.store.run import RunStore
-from trainer_host.store.workspace import read_routes
-from trainer_host.terminal import HEADING, episode_lines
+
+if TYPE_CHECKING:
+    from trainer_host.store.run import RunStore
 
 folders_argument = click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
 route_option = click.option("--route", metavar="NAME", help="Only this route.")
@@ -37,6 +40,8 @@ def output_folder(folders: Sequence[Path], out: Path | None) -> Path:
 @click.option("--json", "as_json", is_flag=True, help="One JSON object for each stored episode, and no files.")
 def command(folders: tuple[Path, ...], route: str | None, out: Path | None, human: float | None, as_json: bool) -> None:
     """List each run's episodes, and write one HTML page. Runs of the same route are pooled into one figure."""
+    from trainer_host.store.workspace import read_routes
+
     if human is not None and not math.isfinite(human):
         raise UserError(f"--human is {human}. Give a finite number.")
     with ExitStack() as stack:
@@ -53,6 +58,8 @@ def command(folders: tuple[Path, ...], route: str | None, out: Path | None, huma
 
 
 def _list_episodes(store: RunStore, as_json: bool) -> None:
+    from trainer_host.terminal import HEADING, episode_lines
+
     results = store.results()
     for gap in store.gaps():
         click.echo(f"{store.folder}: gap: {gap}.", err=True)

@@ -38,7 +38,7 @@ class ErrandTranscript:
         costs = [max(sum(map(backup_reward, story.steps[span])), -MOST_LEG_COST) for span in spans]
         actions = np.array([leg.option for leg in legs[: len(spans)]], np.int32)
         usable = np.array([sound[span].all() for span in spans]) & masks[np.arange(len(spans)), actions]
-        discounts, may_go_on = np.ones(len(spans), np.float32), masks.any(axis=1)
+        discounts, may_go_on = np.ones(len(spans), np.float32), masks.sum(axis=1) > 0
         if end and end.readings:
             is_final = end.ending in ("goal", "arrived", "time limit", "boxed in")
             usable[-1] &= is_final or presses[spans[-1]].any()  # A leg that was cut short tells only by its presses.
