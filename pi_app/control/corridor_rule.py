@@ -81,7 +81,8 @@ class CorridorRule:
             part = Stick(stick.x * share, stick.y * share)
             if self._looked_s < self._wary_until_s and part.y > WARY_STICK:
                 continue
-            if not len(self._near_m) or self._is_clear(self._swept(self._motion, part, hold_s)):
+            is_creeping = share == SHARES_AND_HOLDS_S[-1][0] and not stick.x
+            if not len(self._near_m) or self._is_clear(self._swept(self._motion, part, hold_s), is_creeping):
                 return share
         return 0.0
 
@@ -89,7 +90,7 @@ class CorridorRule:
         """Straight on, from where the chair's momentum will leave it."""
         rest, (share, hold_s) = self._braking[-1], SHARES_AND_HOLDS_S[-1]
         creeping = self._swept(rest, Stick(0.0, FULL_FORWARD.y * share), hold_s)
-        return self._is_clear(creeping + _straight(rest, 0.0, length_m))
+        return self._is_clear(creeping + _straight(rest, 0.0, length_m), not length_m)
 
     def turn_into_gap_rad(self) -> float | None:
         """The slight turn that leaves most room on both sides, as in a doorway; or None if none leads on."""
@@ -132,16 +133,18 @@ class CorridorRule:
             path.append(Motion(rest.place_m + cmath.rect(OVERRUN_M, rest.heading_rad), rest.heading_rad))
         return path
 
-    def _is_clear(self, path: list[Motion]) -> bool:
+    def _is_clear(self, path: list[Motion], is_creeping: bool = False) -> bool:
         gaps_m = self._gaps_m(path)
-        if (gaps_m >= MARGIN_M).all():
+        # Creeping straight on, a point's doubt may share half of the margin. The two in full would close a doorway.
+        has_margin = gaps_m + is_creeping * np.minimum(self._doubt_m, MARGIN_M - TOUCHING_M) >= MARGIN_M
+        if has_margin.all():
             return True
         # Something is within the margin. The chair may still leave it, but come no closer than braking would bring it;
         # and if even braking would touch it, nothing else is allowed.
         if self._least_m is None:
             braking_m, now_m = self._gaps_m(self._braking), self._gaps_m([self._motion])
             self._least_m = np.minimum(MARGIN_M, np.maximum(braking_m, np.minimum(now_m, TOUCHING_M)) - 1e-4)
-        return bool((gaps_m >= self._least_m).all())
+        return bool((has_margin | (gaps_m >= self._least_m)).all())
 
     def _gaps_m(self, path: list[Motion]) -> Floats:
         """How close each obstacle comes."""

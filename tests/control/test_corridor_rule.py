@@ -89,6 +89,21 @@ def test_it_passes_only_what_leaves_the_margin_at_its_side(side):
     assert [seeing(0.9 + side * (beside_m + e)).safe_share(AHEAD) == 1 for e in (MM, -MM)] == [True, False]
 
 
+def doubting(beside_m, doubt_m):
+    """One point that even a creeping chair will pass, and another that it may only leave."""
+    rule = seeing(0.68 + 1j * (LONG.width_m / 2 + beside_m), -LONG.rear_m - 0.01)
+    rule._doubt_m = np.array([doubt_m, 0])
+    return rule
+
+
+@pytest.mark.parametrize(("doubt_m", "needed_m"), [(0.01, 0.04), (0.05, 0.07)])
+def test_only_creeping_straight_on_may_doubt_share_half_of_the_margin(doubt_m, needed_m):
+    wide, narrow = doubting(needed_m + MM, doubt_m), doubting(needed_m - MM, doubt_m)
+    assert (wide.safe_share(AHEAD), narrow.safe_share(AHEAD)) == (0.25, 0)
+    assert (wide.way_is_open(0), narrow.way_is_open(0)) == (True, False)
+    assert not wide.safe_share(Stick(0.001, 0.8)) and not wide.way_is_open()
+
+
 @pytest.mark.parametrize(
     ("chair", "centre_m", "radius_m"),
     [
