@@ -133,7 +133,7 @@ class CorridorRule:
             path.append(Motion(rest.place_m + cmath.rect(OVERRUN_M, rest.heading_rad), rest.heading_rad))
         return path
 
-    def _is_clear(self, path: list[Motion], is_creeping: bool = False) -> bool:
+    def _is_clear(self, path: list[Motion], is_creeping: bool) -> bool:
         gaps_m = self._gaps_m(path)
         # Creeping straight on, a point's doubt may share half of the margin. The two in full would close a doorway.
         has_margin = gaps_m + is_creeping * np.minimum(self._doubt_m, MARGIN_M - TOUCHING_M) >= MARGIN_M

@@ -260,3 +260,15 @@ def test_a_stop_while_roaming_says_so():
     modes.obey(Command("start", BUTTONS, "boot", 1.0), 1.0, FREE._replace(roams=True))
     modes.halt("stop", 2.0)
     assert modes.message == "Stopped by the operator."
+
+
+def test_an_ordinary_route_can_be_demonstrated_and_never_follows_on(modes):
+    ordinary = Prospect(hindrance="", deployed=False, has_actor=True, time_limit_s=50.0, actions=4)
+    assert obey(modes, 10, "start", prospect=ordinary, kind="demonstration", for_s=9.0) == "manual"
+    assert not modes.follows_on
+
+
+def test_a_halt_that_gives_its_own_reason_shows_that_one(modes):
+    obey(modes, 10, "start")
+    modes.halt("time limit", 11, "The leg took too long.")
+    assert modes.message == "The leg took too long."
