@@ -46,7 +46,7 @@ def test_bdpi_learns_to_wander_with_no_press_and_a_search_can_go_on_from_there(t
 
     search = msgspec.structs.replace(run, steps=200, learner="cma", start_from=str(tmp_path / "bdpi/actor.onnx"))
     assert pace(list(run_sim(search))).speed_m_s > 0.4
-    with pytest.raises(UserError, match=r"trained with `task\.observation`"):
+    with pytest.raises(UserError, match=r"trained with `task\.actions`"):
         list(run_sim(msgspec.structs.replace(search, task={})))
 
 
