@@ -54,7 +54,9 @@ class NetworkDetector:
         readings = np.where((likeliest < NEAR_READING) | is_crowded, warier, wary)
         suspected, seen = np.maximum(_readings(faint, self._leg_risks), self._hidden_below)
         blind = bool(blank[0] > SURELY_BLANK) or is_blind(picture)
-        outline = _widened(_with_legs(_sharpened(readings, likeliest), seen))
+        sharp = _sharpened(readings, likeliest)
+        # `floor` can veto a leg of the floor's colour, so what `edges` is sure of counts by itself.
+        outline = _widened(np.where(sharp > seen + LEG_READING, seen, sharp))
         return Detection(readings, blind, outline, _with_legs(outline, suspected))
 
 
@@ -75,7 +77,7 @@ def _either_side(readings: Floats) -> Floats:
 
 
 def _with_legs(outline: Floats, found: Floats) -> Floats:
-    """`floor` can veto a leg of the floor's colour. So anything thin and alone that `edges` finds is added."""
+    """Adds whatever is thin and alone in `found`."""
     is_leg = np.minimum(_either_side(found), _least_within(SPREAD_BINS, outline)) > found + LEG_READING
     return np.where(is_leg, found, outline)
 

@@ -13,6 +13,7 @@ from pi_app.vision.network import NETWORK_FORMAT, NETWORKS
 from pi_app.vision.thesis import free_space
 from trainer_host.floors.examples import examples
 from trainer_host.sim.render import Renderer
+from trainer_host.sim.trials import random_room
 from trainer_host.sim.world import Box, Pose, StartRanges, World
 
 FLOORS = ["carpet", "concrete", "wood", "tile"]
@@ -121,3 +122,10 @@ def test_a_thin_leg_of_the_floors_own_colour_is_seen_in_time_to_stop(default, fl
     for heading in np.linspace(0, 6, 12):
         detection = default.detect(renderer.draw(Pose(4.02, 4.02, heading).ahead(-0.42)))
         assert detection.outline[16:24].min() < 0.5
+
+
+def test_a_leg_of_the_floors_own_colour_is_seen_beside_a_wall(default):
+    renderer, geometry = Renderer(random_room(6034), CAMERA, 6034), CameraGeometry(CAMERA)
+    for x in 3.3, 3.4, 3.5:  # The leg stands at (3.83, 8.42), 0.2 m from the wall.
+        ahead_m, left_m = geometry.obstacles(default.detect(renderer.draw(Pose(x, 8.18, -0.05))).outline)
+        assert left_m[(ahead_m < 0.8) & (left_m > 0)].min() < 0.32
