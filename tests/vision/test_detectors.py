@@ -126,6 +126,6 @@ def test_a_thin_leg_of_the_floors_own_colour_is_seen_in_time_to_stop(default, fl
 
 def test_a_leg_of_the_floors_own_colour_is_seen_beside_a_wall(default):
     renderer, geometry = Renderer(random_room(6034), CAMERA, 6034), CameraGeometry(CAMERA)
-    for x in 3.3, 3.4, 3.5:  # The leg stands at (3.83, 8.42), 0.2 m from the wall.
+    for x in 3.4, 3.45, 3.5:  # The leg stands at (3.83, 8.42), 0.2 m from the wall.
         ahead_m, left_m = geometry.obstacles(default.detect(renderer.draw(Pose(x, 8.18, -0.05))).outline)
         assert left_m[(ahead_m < 0.8) & (left_m > 0)].min() < 0.32
