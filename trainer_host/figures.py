@@ -10,6 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
 
 from pi_app.records import Witness
 from trainer_host.sim.coverage import covered_m2, passes
@@ -24,8 +25,8 @@ MOST_PASSES = 30
 
 
 def curve_figure(results: Sequence[Result]) -> Figure:
-    figure = Figure((7.5, 4), layout="constrained")
-    axes = figure.subplots()
+    figure = Figure((7.5, 5.2), layout="constrained")
+    axes, lengths = figure.subplots(2, sharex=True, height_ratios=[2.4, 1])
     minutes = np.cumsum([result.driven_s for result in results]) / 60
     returns = np.array([result.total for result in results])
     shown = np.array([result.kind == "demonstration" for result in results], bool)
@@ -35,8 +36,12 @@ def curve_figure(results: Sequence[Result]) -> Figure:
     axes.plot(minutes[own], means[own], color=BLUE, linewidth=2, label=f"mean of the last {WINDOW}")
     if shown.any():
         axes.plot(minutes[shown], returns[shown], "D", color=ORANGE, label="demonstration")
-    axes.set(xlabel="minutes driven", ylabel="return", title="Learning curve")
+    axes.set(ylabel="return", title="Learning curve")
+    axes.legend(loc="best")
+    lengths.scatter(minutes, [result.length for result in results], 20, np.where(shown, ORANGE, BLUE))
+    lengths.set(xlabel="minutes driven", ylabel="steps an episode")
     _finish(axes)
+    _finish(lengths)
     return figure
 
 
@@ -78,6 +83,7 @@ def pooled_figure(runs: Sequence[Sequence[Result]], human: float | None) -> Figu
         )
         axes.secondary_xaxis("top", functions=scale).set_xlabel("minutes driven")
     axes.set(xlabel="time-steps", ylabel=f"return per episode, mean of {WINDOW}")
+    axes.legend(loc="best")
     _finish(axes)
     return figure
 
@@ -87,7 +93,6 @@ def _finish(axes: Axes) -> None:
     axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="best")
 
 
 def routes_figure(witnesses: Sequence[tuple[int, Witness]]) -> Figure | None:
@@ -110,7 +115,7 @@ def routes_figure(witnesses: Sequence[tuple[int, Witness]]) -> Figure | None:
             )
     title = "Routes driven. A greener zone is nearer the goal, and a dot ends each episode."
     axes.set(xlim=(0, width_m), ylim=(0, depth_m), aspect="equal", xlabel="metres", title=title)
-    figure.colorbar(colours, ax=axes, label="episode", shrink=0.7, format="%d")
+    figure.colorbar(colours, ax=axes, label="episode", shrink=0.7, ticks=MaxNLocator(integer=True))
     return figure
 
 

@@ -103,3 +103,23 @@ def test_terminals_is_learned_with_the_sets_and_not_without():
 def test_steps_are_the_tasks_own_however_long_an_option_runs():
     agent = GymRun("wheelchair_rl/TreeMaze-v0", 1, options=8, settings={"start_steps": 1000}).agent()
     assert [finished.steps for finished in agent.episodes(57)] == [19, 38, 57]
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        (Option("a", lambda _: 2), "'a' gave 2"),
+        (Option("a", lambda _: (9, True)), r"gave \(9, True\)"),
+        (Option("a", after="start"), "must be a list"),
+    ],
+)
+def test_a_faulty_option_is_refused_by_name(option, message):
+    with pytest.raises(UserError, match=message):
+        env = WithOptions(gymnasium.make("FrozenLake-v1"), [option])
+        env.reset(seed=0)
+        env.step(0)
+
+
+def test_a_task_of_ours_without_its_prefix_is_suggested():
+    with pytest.raises(UserError, match="Did you mean `wheelchair_rl/Terminals-v0`"):
+        make_env("Terminals-v0")

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from trainer_host.commands.study import command
 from trainer_host.study.execute import Result
 from trainer_host.study.plan import Outcome, Run, plan
 from trainer_host.study.sampling import sensitivity
-from trainer_host.study.summary import summarise
+from trainer_host.study.summary import returns_by_draw, summarise
 
 # Learning never starts, so these runs compile nothing: advice alone keeps the pole up for 10 steps or for 20.
 STUDY = """
@@ -141,3 +142,19 @@ def test_a_real_ray_cluster_gives_what_local_processes_do(tmp_path, monkeypatch)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["sensitivity"] == pytest.approx(local["sensitivity"])
     assert len(list((tmp_path / "ray/runs").iterdir())) == 4
+
+
+def test_a_faulty_range_is_named(tmp_path):
+    (path := tmp_path / "study.toml").write_text(
+        'command = "gym"\nrandom = { draws = 2, ranges.steps = { low = 1, high = 9, logs = true } }'
+    )
+    with pytest.raises(UserError, match=r"range `steps`: unknown key `logs`\. Did you mean `log`"):
+        plan(path)
+
+
+def test_draws_are_ranked_by_their_mean_return_and_not_by_how_many_episodes_fitted():
+    def result(point, returns):
+        return SimpleNamespace(run=SimpleNamespace(point=point), outcome=SimpleNamespace(returns=returns), error=None)
+
+    results = [result((0,), [10] * 10), result((1,), [50, 40]), result((2,), [])]
+    assert returns_by_draw(results) == {(0,): 10, (1,): 45}

@@ -70,7 +70,7 @@ def command(file: Path, out: Path | None, workers: int | None, cluster: str | No
         click.echo(msgspec.json.Encoder().encode_lines(summaries), nl=False)
     else:
         Console().print(table(summaries, on_chair=runs[0].command == "sim"))
-    log.print(f"The curves are in {folder / 'curves.png'}.")
+    log.print(f"The curves are in {folder / 'curves.png'}{', beside ranking.png' * bool(runs[0].point)}.")
     if crashed := sum(summary.crashed for summary in summaries):
         raise click.ClickException(
             f"{crashed} of {len(runs)} runs crashed. Mend the cause shown above, and run this again."

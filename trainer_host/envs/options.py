@@ -37,6 +37,8 @@ class WithOptions(gymnasium.Wrapper[Any, np.int64, Any, Any]):
         seen, done = env.observation_space, env.action_space
         if not isinstance(done, spaces.Discrete) or not isinstance(seen, spaces.Discrete | spaces.Box):
             raise UserError("Options need Discrete actions, and Box or Discrete observations. Choose such a task.")
+        if lone := [option for option in options if isinstance(option.after, str)]:
+            raise UserError(f"The `after` of {lone[0].name!r} must be a list of names. Write [{lone[0].after!r}].")
         try:
             self._allowed = allowed_after([(option.name, option.after) for option in options])
         except ValueError as error:
@@ -69,7 +71,7 @@ class WithOptions(gymnasium.Wrapper[Any, np.int64, Any, Any]):
         option, ends = self.options[index], False
         while (option.policy or (self._running is not None and not steps)) and not (ends or terminated or truncated):
             if option.policy:
-                own, ends = option.policy(self._seen)
+                own, ends = self._checked(option, option.policy(self._seen))
             else:
                 half, own = divmod(int(action) - len(self.options), len(self._actions))
                 own, ends = self._actions[own], bool(half)
@@ -80,6 +82,14 @@ class WithOptions(gymnasium.Wrapper[Any, np.int64, Any, Any]):
         terminated = terminated or not (truncated or self._mask.any())  # Nothing may follow.
         info = self._info | {"action_mask": self._mask, "task_steps": steps}
         return self._observation(), total, terminated, truncated, info
+
+    def _checked(self, option: Option, answer: Any) -> tuple[int, bool]:
+        match answer:
+            case (own, ends) if own in self._actions:
+                return int(own), bool(ends)
+        raise UserError(
+            f"The policy of {option.name!r} gave {answer!r}. Give an action in {self._actions}, and whether it ends."
+        )
 
     def _available(self) -> NDArray[np.int8]:
         mask = np.zeros(spaces.flatdim(self.action_space), np.int8)

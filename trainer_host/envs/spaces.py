@@ -26,6 +26,8 @@ def make_env(env_id: str, **options: Any) -> gymnasium.Env[Any, Any]:
         with redirect_stdout(sys.stderr):  # Some print as they start, which would spoil `--json`.
             return gymnasium.make(env_id, **options)
     except gymnasium.error.UnregisteredEnv as error:
+        if (ours := f"wheelchair_rl/{env_id}") in gymnasium.registry:
+            raise UserError(f"There is no task `{env_id}`. Did you mean `{ours}`?") from None
         raise UserError(f"There is no task `{env_id}`. {error} `gymnasium.pprint_registry()` lists them.") from None
     except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
         raise UserError(f"The task `{env_id}` cannot be made: {error}") from None

@@ -46,9 +46,9 @@ def settle_scene(store: RunStore, scene: dict[str, object] | None) -> None:
         holds = "a simulated chair's run" if stored else "a real chair's run"
         raise UserError(f"{store.folder} holds {holds}. Choose another folder.")
     elif stored and (changed := [key for key in stored if not _is_unchanged(stored[key], asked[key])]):
-        raise UserError(
-            f"{store.folder} was started with another `{changed[0]}`. Use the same again, or choose another folder."
-        )
+        was = f" ({stored[changed[0]]})" if isinstance(stored[changed[0]], str) else ""
+        shown = f"another `{changed[0]}`{was}"
+        raise UserError(f"{store.folder} was started with {shown}. Use the same again, or choose another folder.")
 
 
 def _is_unchanged(stored: object, asked: object) -> bool:

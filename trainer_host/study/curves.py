@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from trainer_host.study.execute import Result
 from trainer_host.study.plan import Outcome
-from trainer_host.study.summary import totals_by_draw
+from trainer_host.study.summary import returns_by_draw
 
 POINTS = 200
 RESAMPLES = 1000
@@ -36,6 +36,8 @@ def draw_curves(groups: dict[str, list[Result]], mean_of: int, title: str) -> by
     by_steps.set(xlabel="steps", ylabel=f"return, mean of {mean_of} (95% band)")
     by_episodes.set(xlabel="episodes")
     share.set(xlabel="steps", ylabel="runs that have learned (%)", ylim=(-3, 103))
+    if not any(result.outcome.learned_steps for results in groups.values() for result in results):
+        share.text(0.5, 0.5, "none reached a target", ha="center", transform=share.transAxes)
     for axes in figure.axes:
         axes.grid(alpha=0.3)
         axes.locator_params("x", nbins=6)
@@ -44,14 +46,14 @@ def draw_curves(groups: dict[str, list[Result]], mean_of: int, title: str) -> by
 
 
 def draw_ranking(groups: dict[str, list[Result]], title: str) -> bytes:
-    """A PNG like the thesis's Figure 3.4: each random setting's total reward, from the best to the worst."""
+    """A PNG like the thesis's Figure 3.4: each random setting's mean return, from the best to the worst."""
     figure = Figure(figsize=(8, 3.8), layout="constrained")
     figure.suptitle(title, parse_math=False)
     axes, handles = figure.subplots(), []
     for results in groups.values():
-        totals = sorted(totals_by_draw(results).values(), reverse=True)
-        handles += axes.plot(np.linspace(0, 100, len(totals)), totals, ".-")
-    axes.set(xlabel="settings, from the best to the worst (%)", ylabel="total reward")
+        returns = sorted(returns_by_draw(results).values(), reverse=True)
+        handles += axes.plot(np.linspace(0, 100, len(returns)), returns, ".-")
+    axes.set(xlabel="settings, from the best to the worst (%)", ylabel="mean return")
     axes.grid(alpha=0.3)
     return _finished(figure, handles, groups)
 

@@ -5,16 +5,16 @@ import itertools
 import math
 import pkgutil
 from pathlib import Path
-from typing import Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol, cast
 
 import msgspec
 from msgspec import Meta
 
 from pi_app.errors import UserError
-from pi_app.files import load_toml
+from pi_app.files import read_toml, validate
 from pi_app.records import Name, Record
 from trainer_host.learning.settings import merge
-from trainer_host.study.sampling import RandomSettings
+from trainer_host.study.sampling import RandomSettings, Span
 
 MAX_RUNS = 10_000
 
@@ -34,7 +34,7 @@ class StudyFile(Record):
 
     def __post_init__(self) -> None:
         if self.random and self.stop_early:
-            raise ValueError("`random` compares total rewards, so every run must go to its end. Remove `stop_early`")
+            raise ValueError("`random` compares mean returns, so every run must go to its end. Remove `stop_early`")
 
 
 class Run(Record):
@@ -99,7 +99,11 @@ def _sets(table: Any, keys: list[str]) -> bool:
 
 def plan(path: Path) -> list[Run]:
     """Every run of a study, checked. Variants take turns, so that a study cut short still compares them."""
-    study = load_toml(path, StudyFile)
+    match table := read_toml(path):
+        case {"random": {"ranges": dict(ranges)}}:  # One by one, so that an error can name it.
+            for ranged, span in ranges.items():
+                validate(span, cast(type[object], Span), f"{path}, range `{ranged}`")
+    study = validate(table, StudyFile, str(path))
     variants = study.variants or {path.stem: {}}
     if (
         count := len(variants) * (study.random.draws if study.random else 1) * math.prod(map(len, study.each.values()))

@@ -28,10 +28,12 @@ class Range(Record):
         return round(value) if self.whole else float(f"{value:.4g}")
 
 
+Span = Range | Annotated[list[Any], Meta(min_length=2)]  # A list is a set of choices, in order.
+
+
 class RandomSettings(Record):
     draws: Annotated[int, Meta(ge=2, le=10_000)]
-    # Each key is a dotted path into a run's options. A list is a set of choices, in order.
-    ranges: Annotated[dict[str, Range | Annotated[list[Any], Meta(min_length=2)]], Meta(min_length=1)]
+    ranges: Annotated[dict[str, Span], Meta(min_length=1)]  # by dotted paths into a run's options
     seed: Count = 0
 
     def draw(self, number: int) -> tuple[dict[str, Any], tuple[float, ...]]:
@@ -49,11 +51,11 @@ class RandomSettings(Record):
         return merge(*changes), tuple(point)
 
 
-def sensitivity(points: NDArray[np.float64], totals: NDArray[np.float64]) -> float | None:
-    """The mean of |difference in total reward| over all pairs of settings, each weighted by 1 / their distance."""
+def sensitivity(points: NDArray[np.float64], returns: NDArray[np.float64]) -> float | None:
+    """The mean of |difference in return| over all pairs of settings, each weighted by 1 / their distance."""
     weighted = weights = 0.0
     for index in range(1, len(points)):
         nearness = 1 / abs(points[:index] - points[index]).sum(axis=1)
-        weighted += nearness @ abs(totals[:index] - totals[index])
+        weighted += nearness @ abs(returns[:index] - returns[index])
         weights += nearness.sum()
     return float(weighted / weights) if weights else None

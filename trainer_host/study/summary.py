@@ -42,13 +42,13 @@ def by_variant(results: Iterable[Result]) -> dict[str, list[Result]]:
     return groups
 
 
-def totals_by_draw(results: Iterable[Result]) -> dict[tuple[float, ...], float]:
-    """For each random setting, the mean over its runs of their total reward. Runs that crashed are left out."""
-    totals: dict[tuple[float, ...], list[float]] = {}
+def returns_by_draw(results: Iterable[Result]) -> dict[tuple[float, ...], float]:
+    """For each random setting, the mean return of its runs. A total would favour whichever had more episodes."""
+    means: dict[tuple[float, ...], list[float]] = {}
     for result in results:
-        if result.run.point and not result.error:
-            totals.setdefault(result.run.point, []).append(sum(result.outcome.returns))
-    return {point: statistics.fmean(each) for point, each in totals.items()}
+        if result.run.point and result.outcome.returns and not result.error:
+            means.setdefault(result.run.point, []).append(statistics.fmean(result.outcome.returns))
+    return {point: statistics.fmean(each) for point, each in means.items()}
 
 
 def summarise(variant: str, results: list[Result]) -> Summary:
@@ -56,7 +56,7 @@ def summarise(variant: str, results: list[Result]) -> Summary:
     steps = [outcome.learned_steps or math.inf for outcome in outcomes]
     finals = [statistics.fmean(r.outcome.returns[-r.run.mean_of :]) for r in results if r.outcome.returns]
     means = [statistics.fmean(outcome.returns) for outcome in outcomes if outcome.returns]
-    totals = totals_by_draw(results)
+    drawn = returns_by_draw(results)
     total_steps = sum(outcome.steps[-1] for outcome in outcomes if outcome.steps)
     return Summary(
         variant=variant,
@@ -76,7 +76,7 @@ def summarise(variant: str, results: list[Result]) -> Summary:
         median_cpu_s=statistics.median(result.cpu_s for result in results),
         cpu_ms_per_step=1000 * sum(result.cpu_s for result in results) / total_steps if total_steps else None,
         mean_return=statistics.median(means) if means else None,
-        sensitivity=sensitivity(np.array(list(totals)), np.array(list(totals.values()))),
+        sensitivity=sensitivity(np.array(list(drawn)), np.array(list(drawn.values()))),
     )
 
 
