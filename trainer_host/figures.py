@@ -39,6 +39,7 @@ def curve_figure(results: Sequence[Result]) -> Figure:
     axes.set(ylabel="return", title="Learning curve")
     axes.legend(loc="best")
     lengths.scatter(minutes, [result.length for result in results], 20, np.where(shown, ORANGE, BLUE))
+    lengths.margins(y=0.3)
     lengths.set(xlabel="minutes driven", ylabel="steps an episode")
     _finish(axes)
     _finish(lengths)
