@@ -34,7 +34,6 @@ class Shaping(Record):
     optimism: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # what floor that is seen and not yet driven is hoped to add
 
 
-ROAMING_SHARPNESS = 5.0  # A greedier candidate stays stuck in a corner, and hands that corner to the next.
 _UNSHAPED = {"levels": False, "goal": 0.0, "optimism": 0.0}
 _CHOOSER = {"kind": "dense", "hidden": [], "input_scale": 0.25, "gradient_steps": 2}
 # An errand's learner takes one step for each leg, so it has few and must make much of them.
@@ -107,7 +106,7 @@ PRESETS = {
             "settings": {
                 "critic": {"kind": "dense", "hidden": [64], "learning_rate": 3e-3, "weight_decay": 1e-3},
                 "actor": {"kind": "shared", "hidden": [], "learning_rate": 0.05},
-                "search": {"population": 6},
+                "search": {"population": 6, "cooling": 0.92},
                 "start_steps": 60,
                 "discount": 0.9,
                 "return_steps": 3,
@@ -189,9 +188,8 @@ def make_plan(request: Request, source: str, route: str = DEFAULT_ROUTE) -> Plan
 
 def _searching(task: Task, request: Request) -> Table:
     """A linear policy, judged by its true return. It is all but greedy unless it adds to an actor or to advice."""
-    kind, alone = ("shared", ROAMING_SHARPNESS) if task.observation == "room" else ("dense", SEARCH_SHARPNESS)
-    actor: Table = {"kind": kind, "hidden": []}
-    sharpness = 1.0 if request.start_from or task.advice != "none" else alone
+    actor: Table = {"kind": "shared" if task.observation == "room" else "dense", "hidden": []}
+    sharpness = 1.0 if request.start_from or task.advice != "none" else SEARCH_SHARPNESS
     return {"settings": {"actor": actor, "sharpness": sharpness, "start_steps": 1}, "shaping": _UNSHAPED}
 
 

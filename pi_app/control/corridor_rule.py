@@ -18,6 +18,7 @@ OVERRUN_M = 0.08  # and further along its way, for errors of range and of calibr
 BESIDE_M = np.array([[0.1], [0.2], [0.3]])
 OPEN_WAY_M = 0.5
 GAP_M = 0.45
+FLANK_M = 0.3
 SLIGHT_TURNS_RAD = sorted((0.06 * steps for steps in range(-9, 10)), key=abs)
 WARY_STICK, WARY_S = 0.4, 0.5  # while something may be in the way, and for this long after
 FULL_FORWARD = Stick(0.0, 0.8)
@@ -135,8 +136,9 @@ class CorridorRule:
 
     def _is_clear(self, path: list[Motion], is_creeping: bool) -> bool:
         gaps_m = self._gaps_m(path)
-        # Creeping straight on, a point's doubt may share half of the margin. The two in full would close a doorway.
-        has_margin = gaps_m + is_creeping * np.minimum(self._doubt_m, MARGIN_M - TOUCHING_M) >= MARGIN_M
+        # Creeping between two things, a point's doubt may share half of the margin. Both in full would close a doorway.
+        is_squeeze = is_creeping and self._is_flanked(gaps_m)
+        has_margin = gaps_m + is_squeeze * np.minimum(self._doubt_m, MARGIN_M - TOUCHING_M) >= MARGIN_M
         if has_margin.all():
             return True
         # Something is within the margin. The chair may still leave it, but come no closer than braking would bring it;
@@ -145,6 +147,10 @@ class CorridorRule:
             braking_m, now_m = self._gaps_m(self._braking), self._gaps_m([self._motion])
             self._least_m = np.minimum(MARGIN_M, np.maximum(braking_m, np.minimum(now_m, TOUCHING_M)) - 1e-4)
         return bool((has_margin | (gaps_m >= self._least_m)).all())
+
+    def _is_flanked(self, gaps_m: Floats) -> bool:
+        left_m = self._near_m.imag[gaps_m < FLANK_M]
+        return bool((left_m > self._half_width_m).any() and (left_m < -self._half_width_m).any())
 
     def _gaps_m(self, path: list[Motion]) -> Floats:
         """How close each obstacle comes."""

@@ -89,10 +89,11 @@ def test_it_passes_only_what_leaves_the_margin_at_its_side(side):
     assert [seeing(0.9 + side * (beside_m + e)).safe_share(AHEAD) == 1 for e in (MM, -MM)] == [True, False]
 
 
-def doubting(beside_m, doubt_m):
-    """One point that even a creeping chair will pass, and another that it may only leave."""
-    rule = seeing(0.68 + 1j * (LONG.width_m / 2 + beside_m), -LONG.rear_m - 0.01)
-    rule._doubt_m = np.array([doubt_m, 0])
+def doubting(beside_m, doubt_m, other_m=-0.599j, side=1):
+    """A point that even a creeping chair will pass, one on the other side, and one that it may only leave."""
+    points_m = np.array([0.68 + 1j * (LONG.width_m / 2 + beside_m), other_m, -LONG.rear_m - 0.01])
+    rule = seeing(*points_m.real + side * 1j * points_m.imag)
+    rule._doubt_m = np.array([doubt_m, 0, 0])
     return rule
 
 
@@ -102,6 +103,12 @@ def test_only_creeping_straight_on_may_doubt_share_half_of_the_margin(doubt_m, n
     assert (wide.safe_share(AHEAD), narrow.safe_share(AHEAD)) == (0.25, 0)
     assert (wide.way_is_open(0), narrow.way_is_open(0)) == (True, False)
     assert not wide.safe_share(Stick(0.001, 0.8)) and not wide.way_is_open()
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize(("other_m", "share"), [(-0.599j, 0.25), (-0.601j, 0), (-0.5 - 0.31j, 0.25), (-0.5 - 0.29j, 0)])
+def test_it_squeezes_only_between_two_things_and_not_along_a_wall(other_m, share, side):
+    assert doubting(0.071, 0.05, other_m, side).safe_share(AHEAD) == share
 
 
 @pytest.mark.parametrize(

@@ -39,9 +39,8 @@ class SearchSettings(Record):
 
     population: Annotated[int, Meta(ge=4, le=1000, multiple_of=2)] = 8  # candidates in a generation
     spread: Annotated[float, Meta(gt=0, le=100)] = 0.5  # of their weights, at first
-    selectivity: Annotated[float, Meta(ge=0, le=100)] = (
-        10.0  # reward-weighted: the best outweighs the worst by e to this
-    )
+    cooling: Annotated[float, Meta(gt=0, le=1)] = 1.0  # cma: the share of its step size that each generation keeps
+    selectivity: Annotated[float, Meta(ge=0, le=100)] = 10.0  # reward-weighted: the β of its weights
     stride: Annotated[float, Meta(gt=0, le=100)] = 0.7  # finite-difference: a step's length, in spreads
     horizon: Repeats = 200  # gp-model: the steps of a rollout
 

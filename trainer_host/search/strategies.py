@@ -10,6 +10,7 @@ from trainer_host.learning.settings import SearchSettings
 from trainer_host.search.candidates import Vectors
 
 SPREAD_RATE = 0.2
+COOLEST = 0.2  # of the first spread
 SHORTER_STRIDES = 0.1  # After g generations a stride is 1 / √(1 + g times this) of the first.
 
 
@@ -37,6 +38,9 @@ class CovarianceAdaptation:
 
         options: dict[str, object] = {"popsize": settings.population, "seed": math.nan, "verbose": -9, "CMA_mirrors": 0}
         options["randn"] = lambda *shape: rng.standard_normal(shape)
+        if settings.cooling < 1:
+            options["minstd"] = COOLEST * settings.spread
+        self._cooling = settings.cooling
         self._cma = cma.CMAEvolutionStrategy(centre, settings.spread, options)
 
     @property
@@ -48,6 +52,7 @@ class CovarianceAdaptation:
 
     def tell(self, candidates: Vectors, returns: Vectors) -> None:
         self._cma.tell(list(candidates), (-returns).tolist())
+        self._cma.sigma *= self._cooling  # Under noisy returns it would not narrow by itself.
 
 
 class RewardWeighted:
