@@ -75,6 +75,8 @@ class BackupPolicy:
             if not may_steer or rule.way_is_open():
                 return Verdict(CENTRE, "stopping")
             gap_rad = rule.turn_into_gap_rad()
+            if gap_rad == 0 and rule.way_is_open(0.0):  # Already lined up: a turn would end and begin again for ever.
+                return Verdict(CENTRE, "stopping")
             self._turn = Turn(now_s, now_s, motion.heading_rad, gap_rad is not None)
             if self._escape and abs(motion.place_m - self._escape.from_m) > ESCAPED_M:
                 self._escape = None

@@ -146,3 +146,11 @@ def test_with_no_room_to_turn_it_tries_the_other_way_once_and_gives_up_after_fou
         assert scene.at(began_s + waited_s) == then
     scene.pivot = 0.0
     assert (scene.at(11), scene.at(11.01)) == (STOPPING, GAVE_UP)
+
+
+@pytest.mark.parametrize(("gap", "open_m", "escaping"), [(0.0, 0.0, False), (0.1, 0.0, True), (0.0, -1.0, True)])
+def test_a_chair_already_lined_up_is_only_stopped_so_that_its_step_can_end(gap, open_m, escaping):
+    scene = Scene()
+    scene.gap, scene.open_m = gap, open_m
+    verdict = scene.at(0, Stick(0.8, 0.2))
+    assert (scene.policy.escaping, verdict == STOPPING) == (escaping, not gap)

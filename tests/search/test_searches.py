@@ -12,7 +12,7 @@ from trainer_host.learning.driver import Driver
 from trainer_host.learning.interface import Episode
 from trainer_host.learning.settings import SearchSettings, preset_settings
 from trainer_host.search import gaussian_process
-from trainer_host.search.strategies import RewardWeighted
+from trainer_host.search.strategies import CovarianceAdaptation, RewardWeighted
 
 MODEL_FREE = ["cma", "reward-weighted", "finite-difference"]
 SETTINGS = preset_settings("fast", {"actor": {"hidden": []}, "search": {"population": 4}})
@@ -131,3 +131,14 @@ def test_the_model_based_search_balances_the_pole_within_15_episodes_by_the_true
     slope = jax.jit(jax.grad(value))(weights)
     nudge = 0.003 * slope / np.linalg.norm(slope)
     assert float(value(weights + nudge) - value(weights - nudge)) == pytest.approx(float(2 * slope @ nudge), rel=0.1)
+
+
+def test_cooling_narrows_a_search_on_pure_noise_and_never_freezes_it():
+    def last_spread(cooling):
+        rng = np.random.default_rng(0)
+        search = CovarianceAdaptation(np.zeros(8), SearchSettings(cooling=cooling), rng)
+        for _ in range(30):
+            search.tell(search.ask(), rng.random(8))
+        return search.ask().std(axis=0).mean()
+
+    assert 0.05 < last_spread(0.8) < 0.2 < last_spread(1.0)
