@@ -126,6 +126,13 @@ def test_a_route_is_taught_tried_deployed_and_withdrawn_through_the_page_alone(b
         page.keyboard.press("f")
         expect(page.locator("#message")).to_contain_text("Goal reached")
 
+    def press_forward_anew():
+        """A hold that begins on the very frame of the start is refused, as one from before it would be."""
+        page.keyboard.up("ArrowUp")
+        page.keyboard.down("ArrowUp")
+        page.wait_for_timeout(1000)
+        return chair.service.loop.controller.modes.hand
+
     caught_up(page, chair)
     page.click("#new-route summary")
     page.fill("[name=route]", name)
@@ -136,7 +143,7 @@ def test_a_route_is_taught_tried_deployed_and_withdrawn_through_the_page_alone(b
     view = bench.hub.routes[name]
 
     start(page, chair, "demonstration", "Paused")
-    page.keyboard.down("ArrowUp")
+    wait_for(press_forward_anew)
     reward_each_zone()
     page.keyboard.up("ArrowUp")
     for _ in range(2):
